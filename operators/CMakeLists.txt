@@ -1,0 +1,1 @@
+tp_module(operators USES core sort)

@@ -1,0 +1,1 @@
+tp_module(replay USES core sort engine)

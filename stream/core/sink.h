@@ -1,0 +1,45 @@
+/* Sinks take rows in two steps, so that formatting runs on every core: `format` appends a row to
+ * a block, in a form that only the sink knows, and `write` takes whole blocks in order.
+ * Threads: `format` on any, once `begin` has returned; all else on the engine's. */
+#pragma once
+
+#include "stream/core/buffer.h"
+#include "stream/core/store.h"
+
+typedef struct tp_row {
+    const tp_cell *cells;
+    uint32_t count;
+    /* NULL: the cells are those of `begin`, in order. Else each cell names one of these; only a
+     * `free_form` sink takes that. */
+    const tp_columns *columns;
+    tp_cell key; /* Keys a Kafka message; may be empty. */
+    int32_t day; /* For --partition-by date; TP_NO_DAY if the operator offers none. */
+} tp_row;
+
+typedef struct tp_sink tp_sink;
+
+/* `flush`, `prepare`, `commit`, `save` and `load` may be NULL. */
+typedef struct tp_sink_type {
+    /* Called at most once, before any row. Copies the names. A `free_form` sink takes NULL. */
+    bool (*begin)(tp_sink *sink, const tp_columns *columns, bool offers_day, tp_error *err);
+    void (*format)(const tp_sink *sink, const tp_row *row, tp_buffer *block);
+    bool (*write)(tp_sink *sink, tp_text block, tp_error *err);
+    /* Live: passes on what was written, without waiting for a disk or a broker. */
+    bool (*flush)(tp_sink *sink, tp_error *err);
+    /* The end of a run: every sink is prepared (all that may fail for lack of space), and only
+     * then is each committed (made visible). */
+    bool (*prepare)(tp_sink *sink, tp_error *err);
+    bool (*commit)(tp_sink *sink, tp_error *err);
+    /* Checkpoints. `save` makes all that was written durable and records how much that is. `load`
+     * comes before `begin`, also on a first start, and cuts the output back to that. */
+    bool (*save)(tp_sink *sink, tp_store *store, tp_error *err);
+    bool (*load)(tp_sink *sink, tp_store *store, tp_error *err);
+    /* Without a commit, a finite run's output is left as it was before the run. */
+    void (*destroy)(tp_sink *sink);
+} tp_sink_type;
+
+/* The first member of each kind of sink. */
+struct tp_sink {
+    const tp_sink_type *type;
+    bool free_form; /* Each row names its own fields, as in JSON. */
+};

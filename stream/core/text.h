@@ -1,0 +1,69 @@
+/* Borrowed text, the cells of rows, and the names of columns. */
+#pragma once
+
+#include "stream/core/base.h"
+
+/* Bytes that may be read, and ignored, past the end of any cell or buffer. */
+enum { TP_PADDING = 64 };
+
+typedef struct tp_text {
+    const char *data;
+    size_t size;
+} tp_text;
+
+/* The arguments for "%.*s". */
+#define TP_TEXT_ARGS(text) (int)(text).size, (text).data
+
+typedef enum tp_cell_kind {
+    TP_CELL_TEXT,   /* Empty text is null in JSON. */
+    TP_CELL_NUMBER, /* From a column of numbers: bare in JSON if it is spelled as JSON's are. */
+    TP_CELL_JSON,   /* Valid JSON as written: true, false, an array or an empty object. */
+} tp_cell_kind;
+
+/* One value, unquoted and unescaped, in valid UTF-8. `data` is never NULL, and TP_PADDING bytes
+ * past its end are readable. */
+typedef struct tp_cell {
+    const char *data;
+    uint32_t size;
+    uint16_t column; /* Which of its row's columns, where rows bring their own. */
+    uint16_t kind;   /* A tp_cell_kind. */
+} tp_cell;
+
+extern const char tp_padded_nothing[2 * TP_PADDING];
+#define TP_EMPTY_CELL ((tp_cell){.data = tp_padded_nothing + TP_PADDING})
+
+typedef struct tp_columns {
+    const tp_text *names;
+    uint32_t count;
+    bool numbered; /* Some names are positions, as the input had no header. */
+} tp_columns;
+
+TP_INLINE tp_text tp_text_of(const char *string) { return (tp_text){string, strlen(string)}; }
+TP_INLINE tp_text tp_cell_text(tp_cell cell) { return (tp_text){cell.data, cell.size}; }
+
+TP_INLINE bool tp_text_equal(tp_text a, tp_text b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+TP_INLINE bool tp_text_is(tp_text text, const char *string) {
+    return tp_text_equal(text, tp_text_of(string));
+}
+
+/* Orders by bytes, as memcmp does. */
+TP_INLINE int tp_text_compare(tp_text a, tp_text b) {
+    const int order = memcmp(a.data, b.data, MIN(a.size, b.size));
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+/* Drops white space, no-break and ideographic spaces included, from both ends. */
+tp_text tp_text_trim(tp_text text);
+
+/* Whether two column names are the same but for case, spaces, `_` and `<>`. One-letter names
+ * match only exactly. */
+bool tp_name_resembles(tp_text a, tp_text b);
+
+/* The column named exactly `name`, or else the first that resembles it, or -1. */
+int tp_columns_find(const tp_columns *columns, tp_text name);
+
+/* The name that `typed` is most likely a slip for, or -1 if none is close. */
+int tp_nearest_name(const tp_text *names, size_t count, tp_text typed);

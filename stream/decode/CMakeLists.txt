@@ -1,0 +1,1 @@
+tp_module(decode USES core PACKAGES libcjson)

@@ -1,0 +1,1 @@
+tp_module(engine USES core decode PACKAGES libcjson)

@@ -1,0 +1,1 @@
+tp_module(io USES core PACKAGES libarchive libcjson)

@@ -1,0 +1,27 @@
+/* Files, folders and pipes as a source. */
+#pragma once
+
+#include "stream/core/context.h"
+#include "stream/core/source.h"
+
+typedef struct tp_files_setup {
+    char **paths; /* Ends with NULL; "-" is stdin. */
+    const char *encoding;
+    bool follow;
+    bool resumable; /* Checkpoints will be taken, so the source is live even without `follow`. */
+    const tp_context *context;
+    /* Whether to leave a `name=value` folder unopened. May be NULL. */
+    bool (*skips)(const void *state, const tp_constant *folder);
+    const void *skips_state;
+} tp_files_setup;
+
+tp_source *tp_files_open(const tp_files_setup *setup, tp_error *err);
+
+/* Whether `paths` are certain to give one input: no folder, no archive of several. */
+bool tp_files_are_one_input(char **paths);
+
+/* Refuses an output path that is one of `paths`, or lies inside one that is a folder. */
+TP_NODISCARD bool tp_files_check_output(char **paths, const char *output, tp_error *err);
+
+/* Several sources as one, which owns them. They are all live or all finite. */
+tp_source *tp_sources_join(tp_source **sources, size_t count);

@@ -1,0 +1,1 @@
+tp_module(kafka USES core engine PACKAGES rdkafka libcjson)

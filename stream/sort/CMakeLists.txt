@@ -1,0 +1,1 @@
+tp_module(sort USES core)
