@@ -28,11 +28,20 @@ typedef struct tp_session {
     int64_t start_ns, end_ns;
     int32_t trading_day;
 } tp_session;
-/* The last session that starts at or before `time_ns`, and the first that starts after it. */
+/* The last session that starts at or before `time_ns`, and the first that starts after it.
+ * Every day has sessions, weekends and holidays too. */
 tp_session tp_calendar_session_before(const tp_calendar *calendar, int64_t time_ns);
 tp_session tp_calendar_session_after(const tp_calendar *calendar, int64_t time_ns);
 /* Whether the exchange trades on `day`: no weekend, no holiday. */
 bool tp_calendar_trades_on(const tp_calendar *calendar, int32_t day);
+int32_t tp_calendar_trading_day_before(const tp_calendar *calendar, int32_t day);
+
+/* The times of day at which a trading day is the calendar's day too: 06:00 to 18:00, unless the
+ * sessions say otherwise. */
+typedef struct tp_daytime {
+    int64_t from_ns, until_ns;
+} tp_daytime;
+tp_daytime tp_calendar_daytime(const tp_calendar *calendar);
 
 typedef enum tp_time_style {
     TP_TIME_ZONED = 1,    /* Ends in Z or the offset. */
