@@ -1,0 +1,18 @@
+/* Rows as text: CSV, TSV, JSON lines, CSV for Excel, and plain lines.
+ * Threads: unchanging once created. */
+#pragma once
+
+#include "stream/core/settings.h"
+#include "stream/core/sink.h"
+
+typedef struct tp_format tp_format;
+
+/* Copies the names. `columns` may be NULL for JSON lines, whose rows then name their own fields,
+ * and for plain lines. Rows of TP_TO_TABLE are for a tp_table to lay out. */
+tp_format *tp_format_create(tp_output_format to, const tp_columns *columns);
+void tp_format_destroy(tp_format *format); /* Accepts NULL. */
+
+/* Appends what comes before the first row, which may be nothing. `bare` leaves out the names. */
+void tp_format_header(const tp_format *format, bool bare, tp_buffer *out);
+/* Appends one row and a '\n'. */
+void tp_format_row(const tp_format *format, const tp_row *row, tp_buffer *out);

@@ -1,0 +1,161 @@
+/* Most cells fit one vector and need no escaping: they are copied and checked in one step, over
+ * their padding. Room is reserved once a row, as if all were such; the others reserve their own. */
+#include "sinks/format/rows.h"
+#include "stream/core/block.h"
+
+enum { SHORT_CELL_ROOM = TP_VECTOR_BYTES + 4 };
+
+typedef enum dialect { CSV, TSV, JSON } dialect;
+
+TP_INLINE uint64_t low_bits(size_t count) { return (UINT64_C(1) << count) - 1; }
+
+TP_INLINE uint64_t special_bytes(tp_bytes bytes, dialect kind) {
+    if (kind == JSON)
+        return tp_bytes_mask((tp_bytes)((bytes < ' ') | (bytes == '"') | (bytes == '\\')));
+    const uint64_t line_ends = tp_bytes_match(bytes, '\n') | tp_bytes_match(bytes, '\r');
+    if (kind == TSV) return line_ends | tp_bytes_match(bytes, '\t');
+    return line_ends | tp_bytes_match(bytes, ',') | tp_bytes_match(bytes, '"');
+}
+
+TP_INLINE bool is_plain(const char *text, size_t size, dialect kind) {
+    for (; size >= TP_VECTOR_BYTES; text += TP_VECTOR_BYTES, size -= TP_VECTOR_BYTES)
+        if (special_bytes(tp_bytes_load(text), kind) != 0) return false;
+    return (special_bytes(tp_bytes_load(text), kind) & low_bits(size)) == 0;
+}
+
+TP_INLINE void copy_vector(char *to, const char *from) {
+    const tp_bytes bytes = tp_bytes_load(from);
+    memcpy(to, &bytes, sizeof bytes);
+}
+
+/* With tabs, only a quote that opens a cell is more than text. */
+TP_INLINE bool needs_no_quotes(tp_cell cell, dialect kind) {
+    return is_plain(cell.data, cell.size, kind) &&
+           (kind == CSV || cell.data[0] != '"' || cell.size == 0);
+}
+
+/* Readers skip a row of nothing but separators and spaces. */
+TP_INLINE bool looks_blank(const tp_row *row) {
+    for (uint32_t i = 0; i < row->count; i++)
+        for (uint32_t at = 0; at < row->cells[i].size; at++)
+            if (row->cells[i].data[at] != ' ') return false;
+    return true;
+}
+
+TP_INLINE void write_delimited(const tp_row *row, tp_buffer *out, dialect kind) {
+    const tp_cell *cells = row->cells;
+    const size_t count = row->count;
+    bool must_quote = looks_blank(row);
+    char *at = tp_buffer_reserve(out, count * SHORT_CELL_ROOM + 1);
+    for (size_t i = 0; i < count; i++, must_quote = false) {
+        const tp_cell cell = cells[i];
+        if (G_LIKELY(!must_quote && cell.size < TP_VECTOR_BYTES && needs_no_quotes(cell, kind))) {
+            copy_vector(at, cell.data);
+            at += cell.size;
+        } else {
+            out->size = (size_t)(at - out->data);
+            if (!must_quote && needs_no_quotes(cell, kind))
+                tp_buffer_append(out, cell.data, cell.size);
+            else
+                tp_append_quoted(out, tp_cell_text(cell));
+            at = tp_buffer_reserve(out, (count - i) * SHORT_CELL_ROOM);
+        }
+        *at++ = kind == CSV ? ',' : '\t';
+    }
+    at -= count > 0;
+    *at++ = '\n';
+    out->size = (size_t)(at - out->data);
+}
+
+static void write_csv(G_GNUC_UNUSED const tp_format *format, const tp_row *row, tp_buffer *out) {
+    write_delimited(row, out, CSV);
+}
+
+static void write_tsv(G_GNUC_UNUSED const tp_format *format, const tp_row *row, tp_buffer *out) {
+    write_delimited(row, out, TSV);
+}
+
+/* Digits with no needless leading zero, and at most one point between them. */
+TP_INLINE bool is_short_plain_number(tp_cell cell) {
+    const tp_bytes bytes = tp_bytes_load(cell.data);
+    const uint64_t others = tp_bytes_mask((tp_bytes)(bytes - '0' > 9)) & low_bits(cell.size);
+    const uint64_t inner_points = tp_bytes_match(bytes, '.') & low_bits(cell.size - 1) & ~1ULL;
+    const bool padded = (cell.data[0] == '0') & (cell.size > 1) & !(others >> 1 & 1);
+    return ((others & ~inner_points) | (others & (others - 1)) | padded) == 0;
+}
+
+/* NULL if the cell needs the general case. */
+TP_INLINE char *put_short_value(char *at, tp_cell cell) {
+    if (cell.size == 0) return mempcpy(at, "null", 4);
+    if (cell.size >= TP_VECTOR_BYTES) return NULL;
+    if (cell.kind != TP_CELL_TEXT) {
+        copy_vector(at, cell.data);
+        return is_short_plain_number(cell) ? at + cell.size : NULL;
+    }
+    *at++ = '"';
+    copy_vector(at, cell.data);
+    at[cell.size] = '"';
+    return is_plain(cell.data, cell.size, JSON) ? at + cell.size + 1 : NULL;
+}
+
+/* Leaves it to be checked where it was copied to, as names have no padding. */
+TP_INLINE void append_string(tp_buffer *out, tp_text text) {
+    char *at = tp_buffer_reserve(out, text.size + 3);
+    *at++ = '"';
+    *(char *)mempcpy(at, text.data, text.size) = '"';
+    if (is_plain(at, text.size, JSON))
+        out->size += text.size + 2;
+    else
+        tp_append_json_string(out, text);
+}
+
+static void append_value(tp_buffer *out, tp_cell cell) {
+    const tp_text text = tp_cell_text(cell);
+    if (cell.kind == TP_CELL_JSON) {
+        /* In valid JSON a line end can only be white space. */
+        char *at = tp_buffer_reserve(out, text.size);
+        for (size_t i = 0; i < text.size; i++)
+            at[i] = (char)((uint8_t)text.data[i] < ' ' ? ' ' : text.data[i]);
+        out->size += text.size;
+    } else if (cell.kind == TP_CELL_NUMBER && tp_is_json_number(text)) {
+        tp_buffer_append(out, text.data, text.size);
+    } else {
+        append_string(out, text);
+    }
+}
+
+static void write_json(const tp_format *format, const tp_row *row, tp_buffer *out) {
+    const tp_cell *cells = row->cells;
+    const tp_columns *own_columns = row->columns;
+    const char *labels = format->labels.data;
+    const uint32_t *label_start = format->label_start;
+    const size_t count = row->count, room = format->labels.size + (count + 1) * SHORT_CELL_ROOM;
+    char *at = tp_buffer_reserve(out, room);
+    *at++ = '{';
+    for (size_t i = 0; i < count; i++) {
+        const tp_cell cell = cells[i];
+        if (own_columns != NULL) {
+            out->size = (size_t)(at - out->data);
+            append_string(out, own_columns->names[cell.column]);
+            at = tp_buffer_reserve(out, 2 * (size_t)SHORT_CELL_ROOM);
+            *at++ = ':';
+        } else {
+            const size_t size = label_start[i + 1] - label_start[i];
+            for (size_t done = 0; done < size; done += TP_VECTOR_BYTES)
+                copy_vector(at + done, labels + label_start[i] + done);
+            at += size;
+        }
+        char *end = put_short_value(at, cell);
+        if (G_UNLIKELY(end == NULL)) {
+            out->size = (size_t)(at - out->data);
+            append_value(out, cell);
+            end = tp_buffer_reserve(out, room);
+        }
+        at = end;
+        *at++ = ',';
+    }
+    at = mempcpy(at - (count > 0), "}\n", 2);
+    out->size = (size_t)(at - out->data);
+}
+
+const tp_row_writers TP_PER_TARGET(tp_row_writers) = {write_csv, write_tsv, write_json};
