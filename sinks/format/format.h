@@ -12,6 +12,11 @@ typedef struct tp_format tp_format;
 tp_format *tp_format_create(tp_output_format to, const tp_columns *columns);
 void tp_format_destroy(tp_format *format); /* Accepts NULL. */
 
+/* Columns that are only numbered get no header, as it would be read back as a row. */
+TP_INLINE bool tp_format_is_headed(const tp_columns *columns) {
+    return columns != NULL && columns->count > 0 && !columns->numbered;
+}
+
 /* Appends what comes before the first row, which may be nothing. `bare` leaves out the names. */
 void tp_format_header(const tp_format *format, bool bare, tp_buffer *out);
 /* Appends one row and a '\n'. */

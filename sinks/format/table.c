@@ -101,6 +101,8 @@ bool tp_table_hold(tp_table *table, tp_text block) {
     return table->held.size < HELD_BYTES;
 }
 
+bool tp_table_holds_rows(const tp_table *table) { return table->held.size > 0; }
+
 void tp_table_lay_out(tp_table *table, tp_buffer *out) {
     if (table->live && table->held.size == 0) return;
     if (measure(table, &table->held) || !table->headed) {

@@ -13,5 +13,6 @@ void tp_table_destroy(tp_table *table); /* Accepts NULL. */
 
 /* Holds packed rows back, so that they have a say in the widths. False once it holds enough. */
 bool tp_table_hold(tp_table *table, tp_text block);
+bool tp_table_holds_rows(const tp_table *table);
 /* Appends the rows held. The header comes first, and again whenever a column has had to widen. */
 void tp_table_lay_out(tp_table *table, tp_buffer *out);

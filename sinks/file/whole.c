@@ -1,0 +1,108 @@
+/* A finite run's rows go to a draft, which at the end replaces the file or is added to it. */
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "sinks/file/append.h"
+#include "sinks/file/disk.h"
+#include "sinks/file/outlet.h"
+
+enum { WRITEBACK_BYTES = 8 << 20 };
+
+typedef struct whole_file {
+    tp_outlet outlet;
+    char *path;
+    tp_draft draft;
+    uint64_t size, written_back;
+    /* Only earlier data is worth waiting on the disk for: a power cut must leave the old rows or
+     * the new. A new file that it cuts short is made again by the same command. */
+    bool replaces_data;
+    int append_fd; /* -1 unless the draft is added to the file. */
+} whole_file;
+
+static bool whole_write(tp_outlet *outlet, tp_text lines, tp_error *err) {
+    whole_file *self = (whole_file *)outlet;
+    if (!tp_write_all(self->draft.fd, lines)) return tp_fail_writing(err, self->path);
+    self->size += lines.size;
+    if (self->replaces_data && self->size - self->written_back >= WRITEBACK_BYTES) {
+        /* Lets the disk work alongside, so that little is left to wait for. */
+        sync_file_range(self->draft.fd, (off_t)self->written_back, 0, SYNC_FILE_RANGE_WRITE);
+        self->written_back = self->size;
+    }
+    return true;
+}
+
+static bool reserve_room(const whole_file *self) {
+    const off_t end = lseek(self->append_fd, 0, SEEK_END);
+    return fallocate(self->append_fd, FALLOC_FL_KEEP_SIZE, end, (off_t)self->size + 1) == 0 ||
+           errno == EOPNOTSUPP;
+}
+
+static bool whole_prepare(tp_outlet *outlet, tp_error *err) {
+    const whole_file *self = (whole_file *)outlet;
+    /* Network file systems report a failed write only on a sync or a close. */
+    const bool ok = self->append_fd >= 0  ? reserve_room(self)
+                    : self->replaces_data ? fsync(self->draft.fd) == 0
+                                          : close(dup(self->draft.fd)) == 0;
+    return ok || tp_fail_writing(err, self->path);
+}
+
+static bool add_to_file(const whole_file *self) {
+    const int fd = self->append_fd;
+    const off_t end = lseek(fd, 0, SEEK_END);
+    if (tp_append_end_line(fd, &(uint64_t){(uint64_t)end}) &&
+        tp_copy_range(self->draft.fd, 0, self->size, fd))
+        return true;
+    const int cause = errno;
+    if (ftruncate(fd, end) == 0) errno = cause;
+    return false;
+}
+
+static bool whole_commit(tp_outlet *outlet, tp_error *err) {
+    whole_file *self = (whole_file *)outlet;
+    const bool appends = self->append_fd >= 0;
+    if (appends) flock(self->append_fd, LOCK_EX); /* Runs that append at once take turns. */
+    const tp_signal_hold hold = tp_signals_hold();
+    const bool ok = (appends ? add_to_file(self) : tp_draft_publish(&self->draft, self->path)) ||
+                    tp_fail_writing(err, self->path);
+    tp_draft_close(&self->draft);
+    tp_signals_release(&hold);
+    return ok;
+}
+
+static void whole_destroy(tp_outlet *outlet) {
+    whole_file *self = (whole_file *)outlet;
+    tp_draft_close(&self->draft);
+    if (self->append_fd >= 0) close(self->append_fd);
+    g_free(self->path);
+    g_free(self);
+}
+
+static bool open_draft(whole_file *self, bool append) {
+    g_autofree char *folder = g_path_get_dirname(self->path);
+    struct stat old;
+    if (!tp_draft_open(&self->draft, folder)) return false;
+    if (stat(self->path, &old) != 0) return errno == ENOENT;
+    if (append && old.st_size > 0) {
+        self->outlet.continues = self->path;
+        self->append_fd = open(self->path, O_RDWR | O_CLOEXEC);
+        return self->append_fd >= 0;
+    }
+    self->replaces_data = old.st_size > 0;
+    /* The mode is meant for the old group: under another, it must give nothing away. */
+    const bool same_group = fchown(self->draft.fd, old.st_uid, old.st_gid) == 0 ||
+                            fchown(self->draft.fd, (uid_t)-1, old.st_gid) == 0;
+    return fchmod(self->draft.fd, old.st_mode & (same_group ? 0777 : 0707)) == 0 || errno == EPERM;
+}
+
+tp_outlet *tp_whole_file_open(const char *path, bool append, tp_error *err) {
+    static const tp_outlet_type type = {whole_write, whole_prepare, whole_commit,
+                                        .destroy = whole_destroy};
+    whole_file *self = g_new(whole_file, 1);
+    *self = (whole_file){{.type = &type}, g_strdup(path), .append_fd = -1};
+    if (open_draft(self, append)) return &self->outlet;
+    tp_fail_writing(err, path);
+    whole_destroy(&self->outlet);
+    return NULL;
+}
