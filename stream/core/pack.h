@@ -14,3 +14,9 @@ void tp_pack_row(const tp_batch *batch, uint32_t row, const tp_needs *needs, tp_
  * batch borrows from the bytes, which must be padded as a tp_buffer is. False if they are damaged.
  */
 TP_NODISCARD bool tp_unpack_row(tp_text *bytes, const tp_needs *needs, tp_batch *batch);
+
+/* The same for several rows, and faster. Setting `batch->count` to 0 empties a batch. */
+void tp_pack_rows(const tp_batch *batch, uint32_t from, uint32_t until, const tp_needs *needs,
+                  tp_buffer *out);
+TP_NODISCARD bool tp_unpack_rows(tp_text *bytes, uint32_t count, const tp_needs *needs,
+                                 tp_batch *batch);

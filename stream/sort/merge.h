@@ -1,0 +1,22 @@
+/* Merging sorted piles, or sorted runs of a temporary file. Private to the sorter. */
+#pragma once
+
+#include "stream/sort/pile.h"
+#include "stream/sort/scratch.h"
+
+/* Records in order, one after another in the file. */
+typedef struct tp_sorted_run {
+    uint64_t offset, size;
+    size_t largest_record;
+} tp_sorted_run;
+
+typedef struct tp_merge tp_merge;
+
+/* Both borrow what they are given. */
+tp_merge *tp_merge_create(const tp_scratch *scratch, size_t read_bytes);
+void tp_merge_add_pile(tp_merge *merge, const tp_pile *pile);
+void tp_merge_add_run(tp_merge *merge, tp_sorted_run run);
+void tp_merge_destroy(tp_merge *merge); /* Accepts NULL. */
+
+/* Gives the next record, valid until the next call, or NULL at the end. */
+TP_NODISCARD bool tp_merge_next(tp_merge *merge, const char **record, tp_error *err);

@@ -1,0 +1,54 @@
+#include "stream/sort/spool.h"
+
+#include "stream/sort/scratch.h"
+
+typedef struct spooled {
+    tp_buffer kept; /* Empty if the block is in the file. */
+    uint64_t offset, size;
+} spooled;
+
+struct tp_spool {
+    size_t room_bytes;
+    GArray *blocks;
+    tp_scratch scratch;
+};
+
+tp_spool *tp_spool_create(size_t memory_bytes) {
+    tp_spool *spool = g_new(tp_spool, 1);
+    *spool = (tp_spool){memory_bytes, g_array_new(false, false, sizeof(spooled)), TP_EMPTY_SCRATCH};
+    return spool;
+}
+
+void tp_spool_destroy(tp_spool *spool) {
+    if (spool == NULL) return;
+    for (guint i = 0; i < spool->blocks->len; i++)
+        tp_buffer_free(&g_array_index(spool->blocks, spooled, i).kept);
+    g_array_unref(spool->blocks);
+    tp_scratch_close(&spool->scratch);
+    g_free(spool);
+}
+
+bool tp_spool_add(tp_spool *spool, tp_text block, tp_error *err) {
+    spooled added = {.size = block.size};
+    if (block.size <= spool->room_bytes) {
+        spool->room_bytes -= block.size;
+        tp_buffer_append(&added.kept, block.data, block.size);
+    } else if (!tp_scratch_claim(&spool->scratch, block.size, &added.offset, err) ||
+               !tp_scratch_write(&spool->scratch, added.offset, block, err)) {
+        return false;
+    }
+    g_array_append_val(spool->blocks, added);
+    return true;
+}
+
+size_t tp_spool_count(const tp_spool *spool) { return spool->blocks->len; }
+
+bool tp_spool_read(const tp_spool *spool, size_t index, tp_buffer *space, tp_text *block,
+                   tp_error *err) {
+    const spooled *found = &g_array_index(spool->blocks, spooled, index);
+    *block = tp_buffer_text(&found->kept);
+    if (block->data != NULL) return true;
+    space->size = 0;
+    *block = (tp_text){tp_buffer_reserve(space, found->size), found->size};
+    return tp_scratch_read(&spool->scratch, found->offset, space->data, found->size, err);
+}

@@ -1,0 +1,18 @@
+/* Blocks of bytes kept for later: in memory while they fit, then in a temporary file.
+ * Threads: one adds; once that is over, any may read. */
+#pragma once
+
+#include "stream/core/buffer.h"
+#include "stream/core/error.h"
+
+typedef struct tp_spool tp_spool;
+
+tp_spool *tp_spool_create(size_t memory_bytes);
+void tp_spool_destroy(tp_spool *spool);
+
+/* Copies the block. */
+TP_NODISCARD bool tp_spool_add(tp_spool *spool, tp_text block, tp_error *err);
+size_t tp_spool_count(const tp_spool *spool);
+/* The block is padded, and may lie in `space`. */
+TP_NODISCARD bool tp_spool_read(const tp_spool *spool, size_t index, tp_buffer *space,
+                                tp_text *block, tp_error *err);
