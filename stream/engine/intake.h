@@ -32,6 +32,8 @@ void tp_intake_destroy(tp_intake *intake);
 tp_yield tp_intake_next(tp_intake *intake, bool read_more, tp_decoded **decoded, tp_error *err);
 /* Whether chunks of this track have been read but not yet handed back. */
 bool tp_intake_holds(const tp_intake *intake, uint32_t track);
+/* Gives each such track a backlog, in a copy of the source's tracks. */
+void tp_intake_mark_held(const tp_intake *intake, tp_track *tracks, uint32_t track_count);
 
 /* The readers' layouts and cut records, while nothing is in flight. */
 TP_NODISCARD bool tp_intake_save(tp_intake *intake, tp_store *store, tp_error *err);

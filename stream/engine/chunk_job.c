@@ -1,0 +1,139 @@
+#include "stream/engine/chunk_job.h"
+
+void tp_lane_space_free(tp_lane_space *space) {
+    if (space->decoder != NULL) tp_decoder_destroy(space->decoder);
+    tp_batch_destroy(space->batch);
+    tp_buffer_free(&space->text);
+}
+
+static tp_batch *lane_batch(tp_lane_space *space) {
+    if (space->batch == NULL) space->batch = tp_batch_create();
+    return space->batch;
+}
+
+static tp_batch *kept_batch(tp_chunk_share *share, size_t index) {
+    if (index == share->batches->len) g_ptr_array_add(share->batches, tp_batch_create());
+    return share->batches->pdata[index];
+}
+
+/* Called with a chunk's first batch. Rows that were filtered or had no price leave no place. */
+static int64_t count_bad_before(const tp_batch *batch, const tp_reject_log *log,
+                                const tp_ledger *ledger) {
+    if (!log->task->op->needs.place || ledger->filtered + ledger->no_price > 0) return 0;
+    size_t count = 0;
+    for (const tp_bad_row *row; (row = tp_reject_log_row(log, count)) != NULL; count++)
+        if (row->place >= batch->place[0]) break;
+    return (int64_t)count;
+}
+
+static bool decode_view(tp_chunk_job *job, tp_decoder *decoder, size_t task, unsigned lane) {
+    tp_operator *op = job->run->tasks[task].op;
+    tp_chunk_share *share = &job->shares[task];
+    tp_decoded_view *view = &job->views[task];
+    tp_output out = {.sink = job->run->tasks[task].sink,
+                     .block = &share->block,
+                     .ledger = &share->ledger,
+                     .rejecter = tp_reject_log_rejecter(&job->logs[task])};
+    bool had_rows = false;
+    for (;;) {
+        tp_batch *batch =
+            share->parallel ? lane_batch(&job->lanes[lane]) : kept_batch(share, view->batch_count);
+        if (!tp_decoder_next(decoder, task, batch, out.ledger, &out.rejecter)) break;
+        batch->arrival_ns = job->arrival_ns;
+        if (!had_rows && batch->count > 0) {
+            had_rows = true;
+            share->leading_bad = count_bad_before(batch, &job->logs[task], out.ledger);
+        }
+        if (!share->parallel)
+            view->batch_count++;
+        else if (!op->type->add(op, lane, batch, &out, &job->err))
+            return false;
+    }
+    if (tp_ledger_rows(out.ledger) == out.ledger->rejected)
+        share->leading_bad = out.ledger->rejected;
+    view->batches = (tp_batch **)share->batches->pdata;
+    if (job->run->source->live && op->needs.time)
+        view->recent_count = tp_decoder_recent_times(decoder, task, view->recent_times);
+    return true;
+}
+
+static bool decode(tp_chunk_job *job, tp_decoder **decoder, unsigned lane) {
+    tp_source *source = job->run->source;
+    if (job->chunk.unread > 0 && !source->type->fill(source, &job->chunk, &job->err)) {
+        tp_reader_give_up(job->reader, job->turn);
+        return false;
+    }
+    if (*decoder == NULL) *decoder = tp_decoder_create(job->run->plan);
+    if (!tp_decoder_frame(*decoder, job->reader, job->turn, &job->chunk, &job->err)) return false;
+    for (size_t task = 0; task < job->run->task_count; task++)
+        if (!decode_view(job, *decoder, task, lane)) return false;
+    return true;
+}
+
+static void swap_buffers(tp_buffer *a, tp_buffer *b) {
+    const tp_buffer held = *a;
+    *a = *b;
+    *b = held;
+}
+
+static void run_job(tp_job *base, unsigned lane) {
+    tp_chunk_job *job = (tp_chunk_job *)base;
+    tp_lane_space *space = &job->lanes[lane];
+    bool keeps_nothing = true;
+    for (size_t task = 0; task < job->run->task_count; task++)
+        keeps_nothing &= job->shares[task].parallel;
+    const bool lends_text = keeps_nothing && job->chunk.unread > 0 && job->chunk.text.size == 0;
+    space->text.size = 0;
+    if (lends_text) swap_buffers(&job->chunk.text, &space->text);
+    job->ok = decode(job, keeps_nothing ? &space->decoder : &job->decoder, lane);
+    if (lends_text) swap_buffers(&job->chunk.text, &space->text);
+}
+
+void tp_chunk_job_submit(tp_chunk_job *job, tp_reader *reader) {
+    job->reader = reader;
+    job->turn = tp_reader_take_turn(reader);
+    job->arrival_ns = tp_now_ns(job->run->context);
+    for (size_t task = 0; task < job->run->task_count; task++) {
+        tp_chunk_share *share = &job->shares[task];
+        share->parallel = job->run->tasks[task].op->parallel;
+        share->ledger = (tp_ledger){0};
+        share->leading_bad = 0;
+        job->views[task] = (tp_decoded_view){0};
+    }
+    tp_pool_submit(job->run->pool, &job->job);
+}
+
+static void destroy_batch(void *batch) { tp_batch_destroy(batch); }
+
+tp_chunk_job *tp_chunk_job_create(const tp_run *run, tp_lane_space *lanes,
+                                  const tp_rejects *rejects) {
+    tp_chunk_job *job = g_new0(tp_chunk_job, 1);
+    job->job.run = run_job;
+    job->run = run;
+    job->lanes = lanes;
+    job->shares = g_new0(tp_chunk_share, run->task_count);
+    job->logs = g_new(tp_reject_log, run->task_count);
+    job->views = g_new(tp_decoded_view, run->task_count);
+    for (size_t task = 0; task < run->task_count; task++) {
+        job->shares[task].batches = g_ptr_array_new_with_free_func(destroy_batch);
+        job->logs[task] = tp_rejects_log(rejects, &run->tasks[task]);
+    }
+    return job;
+}
+
+void tp_chunk_job_destroy(tp_chunk_job *job) {
+    if (job == NULL) return;
+    for (size_t task = 0; task < job->run->task_count; task++) {
+        g_ptr_array_unref(job->shares[task].batches);
+        tp_buffer_free(&job->shares[task].block);
+        tp_reject_log_clear(&job->logs[task]);
+    }
+    if (job->decoder != NULL) tp_decoder_destroy(job->decoder);
+    tp_buffer_free(&job->chunk.text);
+    tp_buffer_free(&job->chunk.messages);
+    tp_buffer_free(&job->chunk.keys);
+    g_free(job->shares);
+    g_free(job->logs);
+    g_free(job->views);
+    g_free(job);
+}

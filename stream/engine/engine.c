@@ -1,0 +1,123 @@
+#include "stream/engine/engine.h"
+
+#include "stream/engine/recovery.h"
+#include "stream/engine/rejects.h"
+#include "stream/engine/reporter.h"
+
+#define CHECKPOINT_EVERY_NS TP_SECOND
+
+typedef struct engine {
+    tp_run *run;
+    tp_intake *intake;
+    tp_stage *stage;
+    tp_reporter reporter;
+    GArray *tracks;            /* The source's, with what the engine holds of them as backlog. */
+    int64_t checkpoint_due_ns; /* TP_NEVER while nothing has changed. */
+} engine;
+
+static void note_change(engine *self) {
+    if (self->run->checkpointer.store != NULL && self->checkpoint_due_ns == TP_NEVER)
+        self->checkpoint_due_ns = tp_now_ns(self->run->context) + CHECKPOINT_EVERY_NS;
+}
+
+static bool checkpoint(engine *self, tp_error *err) {
+    if (self->checkpoint_due_ns == TP_NEVER) return true;
+    self->checkpoint_due_ns = TP_NEVER;
+    return tp_recovery_save(self->run, self->intake, self->stage, err);
+}
+
+/* The track of the chunk in hand counts as behind: more may have come while that was worked on. So
+ * the run is caught up only right after the source was found empty. */
+static bool advance(engine *self, const tp_chunk *in_hand, tp_error *err) {
+    tp_source *source = self->run->source;
+    const uint32_t count = source->track_count;
+    g_array_append_vals(g_array_set_size(self->tracks, 0), source->tracks, count);
+    tp_track *tracks = (tp_track *)self->tracks->data;
+    tp_intake_mark_held(self->intake, tracks, count);
+    if (in_hand != NULL && in_hand->track < count) tracks[in_hand->track].backlog = true;
+    if (!tp_stage_advance(self->stage, tracks, count, source->skipped_before_ns, err)) return false;
+    for (uint32_t i = 0; i < count; i++) source->tracks[i].position_ns = tracks[i].position_ns;
+    return tp_stage_flush(self->stage, err);
+}
+
+static bool work_on(engine *self, const tp_decoded *decoded, tp_error *err) {
+    for (size_t task = 0; task < self->run->task_count; task++) {
+        const tp_decoded_view *view = &decoded->views[task];
+        for (size_t i = 0; i < view->batch_count; i++)
+            if (!tp_stage_add(self->stage, task, view->batches[i], err)) return false;
+        tp_stage_hear(self->stage, task, decoded->chunk->track, view->recent_times,
+                      view->recent_count);
+    }
+    if (self->run->source->live && !advance(self, decoded->chunk, err)) return false;
+    note_change(self);
+    tp_reporter_note(&self->reporter);
+    return true;
+}
+
+/* The source is empty: lets time pass until it has more, or until something is due. */
+static bool idle(engine *self, tp_error *err) {
+    const tp_context *context = self->run->context;
+    if (tp_now_ns(context) >= tp_stage_due_ns(self->stage)) note_change(self);
+    if (!advance(self, NULL, err)) return false;
+    tp_reporter_note(&self->reporter);
+    const int64_t stage_due_ns = tp_stage_due_ns(self->stage);
+    const int64_t report_due_ns = tp_reporter_due_ns(&self->reporter);
+    const int fds[] = {self->run->source->wait_fd, context->stop_fd};
+    context->clock.wait(context->clock.state, fds, G_N_ELEMENTS(fds),
+                        MIN(MIN(stage_due_ns, report_due_ns), self->checkpoint_due_ns));
+    return true;
+}
+
+/* Returns TP_YIELD_END, TP_YIELD_ERROR or, after a stop, TP_YIELD_NOTHING. */
+static tp_yield pump(engine *self, tp_error *err) {
+    tp_context *context = self->run->context;
+    for (;;) {
+        const bool stopping = atomic_load(&context->stop);
+        const bool draining = stopping || tp_now_ns(context) >= self->checkpoint_due_ns;
+        tp_decoded *decoded;
+        const tp_yield yield = tp_intake_next(self->intake, !draining, &decoded, err);
+        bool ok;
+        if (yield == TP_YIELD_CHUNK)
+            ok = work_on(self, decoded, err);
+        else if (yield != TP_YIELD_NOTHING || stopping)
+            return yield;
+        else
+            ok = draining ? checkpoint(self, err) : idle(self, err);
+        if (!ok) return TP_YIELD_ERROR;
+    }
+}
+
+static bool start(engine *self, tp_error *err) {
+    if (self->run->checkpointer.store == NULL) return tp_stage_start(self->stage, NULL, err);
+    /* Where the source begins, as under --offset end, must be saved even if no row comes. */
+    note_change(self);
+    return tp_recovery_start(self->run, self->intake, self->stage, err);
+}
+
+/* The last checkpoint comes before the final rows. A restart cuts them off and carries on with the
+ * windows that they came from, just as if the run had not been broken. */
+static bool finish(engine *self, bool stopped, tp_error *err) {
+    if (stopped && !self->run->source->live)
+        return tp_fail(err, "stopped before the end of the input");
+    return (stopped || tp_plan_finish(self->run->plan, err)) && checkpoint(self, err) &&
+           tp_stage_finish(self->stage, stopped, err);
+}
+
+bool tp_engine_run(tp_run *run, tp_error *err) {
+    tp_rejects *rejects = tp_rejects_create(run);
+    engine self = {.run = run,
+                   .intake = tp_intake_create(run, rejects),
+                   .stage = tp_stage_create(run, rejects),
+                   .tracks = g_array_new(false, false, sizeof(tp_track)),
+                   .checkpoint_due_ns = TP_NEVER};
+    self.reporter = (tp_reporter){.run = run, .stage = self.stage};
+    const tp_yield yield = start(&self, err) ? pump(&self, err) : TP_YIELD_ERROR;
+    const bool ok = yield != TP_YIELD_ERROR && finish(&self, yield != TP_YIELD_END, err) &&
+                    tp_run_commit(run, rejects, err);
+    if (ok) tp_reporter_send(&self.reporter);
+    tp_intake_destroy(self.intake);
+    tp_stage_destroy(self.stage);
+    tp_rejects_destroy(rejects);
+    g_array_unref(self.tracks);
+    return ok;
+}

@@ -1,0 +1,176 @@
+#include "stream/engine/intake.h"
+
+#include "stream/engine/chunk_job.h"
+#include "stream/engine/readers.h"
+#include "stream/engine/saved.h"
+
+enum { JOBS_A_WORKER = 6, MOST_JOBS = 96, BAD_ROWS_OF_A_WRONG_SET_UP = 1000, SET_UP_WORKS = -1 };
+
+struct tp_intake {
+    tp_run *run;
+    tp_rejects *rejects;
+    tp_readers *readers;
+    tp_lane_space *lanes;
+
+    GQueue flying;        /* Of tp_chunk_job, oldest first. */
+    GPtrArray *idle;      /* The one used last is on top, as its memory is the warmest. */
+    tp_chunk_job *handed; /* Its results are with the caller. */
+    unsigned window;
+    tp_decoded decoded;
+
+    /* The end, or an error: it waits for the chunks that came before it. Else TP_YIELD_NOTHING. */
+    tp_yield outcome;
+    tp_error err;
+
+    int64_t *opening_bad; /* For each task: its rows so far, all bad; or SET_UP_WORKS. */
+};
+
+static void destroy_job(void *job) { tp_chunk_job_destroy(job); }
+
+tp_intake *tp_intake_create(tp_run *run, tp_rejects *rejects) {
+    const unsigned lanes = tp_pool_lanes(run->pool);
+    tp_intake *intake = g_new(tp_intake, 1);
+    *intake = (tp_intake){
+        .run = run,
+        .rejects = rejects,
+        .readers = tp_readers_create(run->plan),
+        .lanes = g_aligned_alloc0(lanes, sizeof(tp_lane_space), _Alignof(tp_lane_space)),
+        .idle = g_ptr_array_new_with_free_func(destroy_job),
+        .window = MIN(1 + JOBS_A_WORKER * (lanes - 1), MOST_JOBS),
+        .outcome = TP_YIELD_NOTHING,
+        .opening_bad = g_new0(int64_t, run->task_count)};
+    return intake;
+}
+
+static void release_handed(tp_intake *intake) {
+    tp_chunk_job *job = g_steal_pointer(&intake->handed);
+    if (job == NULL) return;
+    tp_source *source = intake->run->source;
+    if (job->chunk.last) tp_readers_end(intake->readers, job->chunk.input);
+    if (source->type->retire != NULL) source->type->retire(source, &job->chunk);
+    g_ptr_array_add(intake->idle, job);
+}
+
+void tp_intake_destroy(tp_intake *intake) {
+    if (intake == NULL) return;
+    for (GList *link = intake->flying.head; link != NULL; link = link->next)
+        tp_pool_wait(intake->run->pool, link->data);
+    g_queue_clear_full(&intake->flying, destroy_job);
+    tp_chunk_job_destroy(intake->handed);
+    g_ptr_array_unref(intake->idle);
+    for (unsigned lane = 0; lane < tp_pool_lanes(intake->run->pool); lane++)
+        tp_lane_space_free(&intake->lanes[lane]);
+    g_aligned_free(intake->lanes);
+    tp_readers_destroy(intake->readers);
+    g_free(intake->opening_bad);
+    g_free(intake);
+}
+
+/* False if the source had no chunk. */
+static bool take_in(tp_intake *intake) {
+    GPtrArray *idle = intake->idle;
+    if (idle->len == 0)
+        g_ptr_array_add(idle, tp_chunk_job_create(intake->run, intake->lanes, intake->rejects));
+    tp_chunk_job *job = idle->pdata[idle->len - 1];
+    tp_source *source = intake->run->source;
+    const tp_yield yield = source->type->next(source, &job->chunk, &intake->err);
+    if (yield != TP_YIELD_CHUNK) {
+        intake->outcome = yield;
+        return false;
+    }
+    tp_reader *reader = tp_readers_use(intake->readers, job->chunk.input, &intake->err);
+    if (reader == NULL) {
+        intake->outcome = TP_YIELD_ERROR;
+        return false;
+    }
+    g_queue_push_tail(&intake->flying, g_ptr_array_steal_index(idle, idle->len - 1));
+    tp_chunk_job_submit(job, reader);
+    return true;
+}
+
+/* A live run never stops for bad rows, unless they are all that it has had. */
+static bool check_set_up(tp_intake *intake, const tp_chunk_job *job, size_t task, tp_error *err) {
+    int64_t *bad = &intake->opening_bad[task];
+    const tp_run *run = intake->run;
+    if (*bad == SET_UP_WORKS || !(run->source->live || run->rejects_by_default)) return true;
+    const tp_chunk_share *share = &job->shares[task];
+    *bad += share->leading_bad;
+    const tp_bad_row *example = tp_reject_log_row(&job->logs[task], 0);
+    if (*bad >= BAD_ROWS_OF_A_WRONG_SET_UP && example != NULL) {
+        tp_bad_row_fail(example, err);
+        return tp_error_prefix(err, "the first 1,000 rows are all bad, so %s is wrongly set up: ",
+                               run->tasks[task].name);
+    }
+    if (tp_ledger_rows(&share->ledger) > share->leading_bad) *bad = SET_UP_WORKS;
+    return true;
+}
+
+static bool retire(tp_intake *intake, tp_chunk_job *job, tp_error *err) {
+    tp_run *run = intake->run;
+    for (size_t task = 0; job->ok && task < run->task_count; task++)
+        job->ok = check_set_up(intake, job, task, &job->err);
+    /* Rows that were refused before a job failed come before its error. */
+    if (!tp_rejects_take(intake->rejects, job->logs, run->task_count, err)) return false;
+    if (!job->ok) {
+        if (tp_rejects_flush(intake->rejects, err)) *err = job->err;
+        return false;
+    }
+    for (size_t task = 0; task < run->task_count; task++) {
+        tp_ledger_add(&run->tasks[task].ledger, &job->shares[task].ledger);
+        tp_output out = {.sink = run->tasks[task].sink, .block = &job->shares[task].block};
+        if (!tp_output_write(&out, err)) return false;
+    }
+    return true;
+}
+
+tp_yield tp_intake_next(tp_intake *intake, bool read_more, tp_decoded **decoded, tp_error *err) {
+    release_handed(intake);
+    while (read_more && intake->outcome == TP_YIELD_NOTHING &&
+           intake->flying.length < intake->window)
+        read_more = take_in(intake);
+    tp_chunk_job *job = intake->handed = g_queue_pop_head(&intake->flying);
+    if (job == NULL) {
+        if (intake->outcome == TP_YIELD_ERROR) *err = intake->err;
+        return intake->outcome;
+    }
+    tp_pool_wait(intake->run->pool, &job->job);
+    if (!retire(intake, job, err)) return TP_YIELD_ERROR;
+    intake->decoded = (tp_decoded){&job->chunk, job->views};
+    *decoded = &intake->decoded;
+    return TP_YIELD_CHUNK;
+}
+
+static uint32_t track_of(const GList *link) {
+    return ((const tp_chunk_job *)link->data)->chunk.track;
+}
+
+bool tp_intake_holds(const tp_intake *intake, uint32_t track) {
+    for (const GList *link = intake->flying.head; link != NULL; link = link->next)
+        if (track_of(link) == track) return true;
+    return false;
+}
+
+void tp_intake_mark_held(const tp_intake *intake, tp_track *tracks, uint32_t track_count) {
+    for (const GList *link = intake->flying.head; link != NULL; link = link->next) {
+        if (track_of(link) >= track_count) continue;
+        tracks[track_of(link)].backlog = true;
+        tracks[track_of(link)].ended = false;
+    }
+}
+
+static size_t opening_size(const tp_intake *intake) {
+    return intake->run->task_count * sizeof *intake->opening_bad;
+}
+
+bool tp_intake_save(tp_intake *intake, tp_store *store, tp_error *err) {
+    assert(intake->flying.length == 0);
+    tp_store_scope scope;
+    return tp_saved_put(store, "opening", intake->opening_bad, opening_size(intake), err) &&
+           tp_readers_save(intake->readers, tp_store_scoped(&scope, store, "reader/"), err);
+}
+
+bool tp_intake_load(tp_intake *intake, tp_store *store, tp_error *err) {
+    tp_store_scope scope;
+    return tp_saved_get(store, "opening", intake->opening_bad, opening_size(intake), err) &&
+           tp_readers_load(intake->readers, tp_store_scoped(&scope, store, "reader/"), err);
+}
