@@ -8,6 +8,7 @@
 typedef struct tp_operator_setup {
     const tp_operator_settings *settings;
     const tp_view_settings *view;
+    const tp_output_settings *output; /* May be NULL. */
     const tp_calendar *calendar;
     const struct tp_context *context; /* For notices. */
     bool live;
