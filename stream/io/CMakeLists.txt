@@ -1,1 +1,1 @@
-tp_module(io USES core PACKAGES libarchive libcjson)
+tp_module(io USES core PACKAGES libarchive libisal)

@@ -1,0 +1,76 @@
+#include "stream/io/files.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "stream/io/content.h"
+#include "stream/io/names.h"
+#include "stream/io/sequence.h"
+
+static bool find(const char *path, struct stat *status) {
+    return (tp_path_is_stdin(path) ? fstat(STDIN_FILENO, status) : stat(path, status)) == 0;
+}
+
+static bool is_pipe(const char *path) {
+    struct stat status;
+    if (tp_path_is_stdin(path)) return true;
+    return find(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+tp_source *tp_files_open(const tp_files_setup *setup, tp_error *err) {
+    if (setup->encoding != NULL && !tp_encoding_check(setup->encoding, err)) return NULL;
+    const bool only_file = !is_pipe(setup->paths[0]) && tp_files_are_one_input(setup->paths);
+    return tp_sequence_open(setup, only_file, err);
+}
+
+bool tp_files_are_one_input(char **paths) {
+    return g_strv_length(paths) == 1 && (is_pipe(paths[0]) || tp_content_is_single(paths[0]));
+}
+
+/* The real path of `path`, or of the nearest folder above it that exists. */
+static char *nearest_real_path(const char *path) {
+    char *above = g_strdup(path);
+    for (;;) {
+        char *real = realpath(above, NULL);
+        char *next = real == NULL ? g_path_get_dirname(above) : NULL;
+        const bool done = next == NULL || g_str_equal(next, above);
+        g_free(above);
+        above = next;
+        if (!done) continue;
+        g_free(above);
+        return real;
+    }
+}
+
+static bool same_file(const struct stat *status, const char *path) {
+    struct stat other;
+    return stat(path, &other) == 0 && other.st_dev == status->st_dev &&
+           other.st_ino == status->st_ino;
+}
+
+static bool lies_inside(const char *path, const struct stat *folder) {
+    g_autofree char *real = nearest_real_path(path);
+    for (char *slash; real != NULL && (slash = strrchr(real, '/')) != NULL; *slash = '\0')
+        if (same_file(folder, real)) return true;
+    return false;
+}
+
+bool tp_files_check_output(char **paths, const char *output, tp_error *err) {
+    if (tp_path_is_stdin(output)) return true;
+    g_autofree char *shown = tp_printable(output);
+    g_autofree char *absolute = g_canonicalize_filename(output, NULL);
+    for (; *paths != NULL; paths++) {
+        g_autofree char *input = tp_path_shown(*paths);
+        g_autofree char *awaited = g_canonicalize_filename(*paths, NULL);
+        struct stat status;
+        const bool exists = find(*paths, &status);
+        if (exists && S_ISDIR(status.st_mode) && lies_inside(output, &status))
+            return tp_refuse(err, "%s lies inside the input folder %s; write somewhere else", shown,
+                             input);
+        if (exists ? S_ISREG(status.st_mode) && same_file(&status, output)
+                   : g_str_equal(awaited, absolute))
+            return tp_refuse(err, "%s is also an input (%s); write somewhere else", shown, input);
+    }
+    return true;
+}
