@@ -15,5 +15,57 @@ enum { TP_DECIMAL_PLACES = 12, TP_DECIMAL_CHARS = 96 };
 /* Writes `value`, rounded half to even at 12 places, without trailing zeros or a terminator.
  * `out` has room for TP_DECIMAL_CHARS. Returns the length. */
 size_t tp_decimal_format(tp_decimal value, char *out);
-/* The same for a count. */
+/* The same for a count, with room for 24 characters. */
 size_t tp_count_format(uint64_t count, char *out);
+
+/* Signed integers, least limb first, wide enough that no sum of decimals (tp_sum) or of products
+ * of two (tp_wide) wraps. Both start zeroed. */
+typedef struct tp_sum {
+    uint64_t limb[3];
+} tp_sum;
+
+typedef struct tp_wide {
+    uint64_t limb[4];
+} tp_wide;
+
+TP_INLINE unsigned __int128 tp_limbs_join(const uint64_t *limb) {
+    return (unsigned __int128)limb[1] << 64 | limb[0];
+}
+
+/* Adds to two limbs, and returns the carry. */
+TP_INLINE bool tp_limbs_add(uint64_t *limb, unsigned __int128 value) {
+    const unsigned __int128 total = tp_limbs_join(limb) + value;
+    limb[0] = (uint64_t)total;
+    limb[1] = (uint64_t)(total >> 64);
+    return total < value;
+}
+
+TP_INLINE void tp_sum_add(tp_sum *sum, tp_decimal value) {
+    sum->limb[2] += (uint64_t)tp_limbs_add(sum->limb, (unsigned __int128)value) - (value < 0);
+}
+
+TP_INLINE void tp_sum_merge(tp_sum *sum, const tp_sum *more) {
+    sum->limb[2] += more->limb[2] + tp_limbs_add(sum->limb, tp_limbs_join(more->limb));
+}
+
+TP_INLINE void tp_wide_merge(tp_wide *sum, const tp_wide *more) {
+    const bool carry = tp_limbs_add(sum->limb, tp_limbs_join(more->limb));
+    tp_limbs_add(sum->limb + 2, tp_limbs_join(more->limb + 2) + carry);
+}
+
+tp_wide tp_wide_product(tp_decimal a, tp_decimal b);
+
+TP_INLINE void tp_wide_add_product(tp_wide *sum, tp_decimal a, tp_decimal b) {
+    if (G_LIKELY(a == (uint64_t)a && b == (uint64_t)b)) {
+        const unsigned __int128 product = (unsigned __int128)(uint64_t)a * (uint64_t)b;
+        if (G_UNLIKELY(tp_limbs_add(sum->limb, product))) tp_limbs_add(sum->limb + 2, 1);
+        return;
+    }
+    const tp_wide product = tp_wide_product(a, b);
+    tp_wide_merge(sum, &product);
+}
+
+/* These write as tp_decimal_format does, rounding once. No divisor may be 0. */
+size_t tp_mean_format(const tp_sum *sum, uint64_t count, char *out);
+size_t tp_products_format(const tp_wide *products, char *out);
+size_t tp_weighted_mean_format(const tp_wide *products, const tp_sum *weights, char *out);

@@ -1,0 +1,177 @@
+#include "stream/core/keys.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    FIRST_SLOTS = 16,
+    /* Up to here a table stays in the nearer caches; it is kept emptier, and needs no prefetch. */
+    NEAR_SLOTS = 1 << 16,
+    ALLOCATION_OVERHEAD = 16,
+};
+#define REMOVED UINT32_MAX
+
+/* Sixteen bytes of ones, then of zeros: read from the right place, they mask a short key. */
+static const uint64_t ones_then_zeros[4] = {UINT64_MAX, UINT64_MAX};
+
+typedef struct probe {
+    uint64_t words[2];
+} probe;
+
+TP_INLINE probe probe_of(tp_cell cell) {
+    const char *mask = (const char *)ones_then_zeros + TP_KEY_INLINE_BYTES - cell.size;
+    return (probe){
+        {tp_load64(cell.data) & tp_load64(mask), tp_load64(cell.data + 8) & tp_load64(mask + 8)}};
+}
+
+/* The constants are no UTF-8, so no key makes a factor zero. */
+TP_INLINE uint64_t hash_words(const uint64_t *words) {
+    const unsigned __int128 product =
+        (unsigned __int128)(words[0] ^ 0x9E3779B97FFE7C15) * (words[1] ^ 0xD6E8FEB86659FD93);
+    return ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0x9E3779B97F4A7C15 >> 32;
+}
+
+static uint64_t hash_far(tp_cell cell) { return XXH3_64bits(cell.data, cell.size); }
+
+TP_INLINE uint32_t hash_cell(tp_cell cell) {
+    if (cell.size > TP_KEY_INLINE_BYTES) return (uint32_t)hash_far(cell);
+    const probe sought = probe_of(cell);
+    return (uint32_t)hash_words(sought.words);
+}
+
+static uint32_t hash_key(const tp_key *key) {
+    return (uint32_t)(key->size > TP_KEY_INLINE_BYTES ? key->far.hash : hash_words(key->words));
+}
+
+static bool is_far(const tp_key *key) {
+    return key->size > TP_KEY_INLINE_BYTES && key->size != REMOVED;
+}
+
+static size_t far_bytes(const tp_key *key) { return key->size + TP_PADDING + ALLOCATION_OVERHEAD; }
+
+static void link_key(tp_keys *keys, uint32_t id) {
+    uint32_t at = hash_key(tp_keys_at(keys, id)) & keys->slot_mask;
+    while (keys->slots[at] != 0) at = (at + 1) & keys->slot_mask;
+    keys->slots[at] = id + 1;
+}
+
+static void resize(tp_keys *keys, uint32_t slot_count) {
+    g_free(keys->slots);
+    keys->slots = g_new0(uint32_t, slot_count);
+    keys->slot_mask = slot_count - 1;
+    for (uint32_t id = 0; id < tp_keys_limit(keys); id++)
+        if (tp_keys_at(keys, id)->size != REMOVED) link_key(keys, id);
+}
+
+static uint32_t take_number(tp_keys *keys) {
+    if (keys->next_spare == 0) {
+        tp_buffer_reserve(&keys->entries, sizeof(tp_key));
+        keys->entries.size += sizeof(tp_key);
+        return tp_keys_limit(keys) - 1;
+    }
+    const uint32_t id = keys->next_spare - 1;
+    keys->next_spare = tp_keys_at(keys, id)->value;
+    return id;
+}
+
+G_GNUC_NO_INLINE static uint32_t add_key(tp_keys *keys, tp_cell cell) {
+    const uint32_t slot_count = keys->slot_mask + 1;
+    if (++keys->count > slot_count / (slot_count < NEAR_SLOTS ? 16 : 4))
+        resize(keys, 2 * slot_count);
+    const uint32_t id = take_number(keys);
+    tp_key *key = tp_keys_at(keys, id);
+    *key = (tp_key){.size = cell.size, .mark = TP_NO_TIME};
+    if (is_far(key)) {
+        key->far.hash = hash_far(cell);
+        key->far.text = memcpy(g_malloc(cell.size + TP_PADDING), cell.data, cell.size);
+        keys->far_bytes += far_bytes(key);
+    } else {
+        const probe text = probe_of(cell);
+        memcpy(key->words, text.words, sizeof key->words);
+    }
+    link_key(keys, id);
+    return id;
+}
+
+G_GNUC_NO_INLINE static uint32_t find_far(tp_keys *keys, tp_cell cell, uint32_t hash) {
+    for (uint32_t at = hash;; at++) {
+        const uint32_t slot = keys->slots[at & keys->slot_mask];
+        if (slot == 0) return add_key(keys, cell);
+        const tp_key *key = tp_keys_at(keys, slot - 1);
+        if (key->size == cell.size && (uint32_t)key->far.hash == hash &&
+            memcmp(key->far.text, cell.data, cell.size) == 0)
+            return slot - 1;
+    }
+}
+
+TP_INLINE uint32_t find(tp_keys *keys, tp_cell cell, uint32_t hash) {
+    if (G_UNLIKELY(cell.size > TP_KEY_INLINE_BYTES)) return find_far(keys, cell, hash);
+    const probe sought = probe_of(cell);
+    for (uint32_t at = hash;; at++) {
+        const uint32_t slot = keys->slots[at & keys->slot_mask];
+        if (G_UNLIKELY(slot == 0)) return add_key(keys, cell);
+        const tp_key *key = tp_keys_at(keys, slot - 1);
+        if (G_LIKELY(((key->words[0] ^ sought.words[0]) | (key->words[1] ^ sought.words[1]) |
+                      (key->size ^ cell.size)) == 0))
+            return slot - 1;
+    }
+}
+
+/* Each pass starts the loads that the next one needs. `ids` holds the hashes meanwhile. */
+static void intern_prefetching(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
+    for (uint32_t i = 0; i < count; i++) {
+        ids[i] = hash_cell(cells[i]);
+        __builtin_prefetch(&keys->slots[ids[i] & keys->slot_mask]);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(tp_keys_at(keys, keys->slots[ids[i] & keys->slot_mask]) - 1);
+    for (uint32_t i = 0; i < count; i++) ids[i] = find(keys, cells[i], ids[i]);
+}
+
+void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
+    if (G_UNLIKELY(keys->slots == NULL)) resize(keys, FIRST_SLOTS);
+    if (keys->slot_mask >= NEAR_SLOTS) {
+        intern_prefetching(keys, cells, count, ids);
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++) ids[i] = find(keys, cells[i], hash_cell(cells[i]));
+}
+
+uint32_t tp_keys_intern_one(tp_keys *keys, tp_text text) {
+    uint32_t id;
+    tp_keys_intern(keys, &(tp_cell){.data = text.data, .size = (uint32_t)text.size}, 1, &id);
+    return id;
+}
+
+void tp_keys_remove(tp_keys *keys, uint32_t id) {
+    tp_key *key = tp_keys_at(keys, id);
+    const uint32_t mask = keys->slot_mask;
+    uint32_t at = hash_key(key) & mask;
+    while (keys->slots[at] != id + 1) at = (at + 1) & mask;
+    keys->slots[at] = 0;
+    /* The keys behind it may have been pushed past this slot. */
+    for (uint32_t slot; (slot = keys->slots[at = (at + 1) & mask]) != 0;) {
+        keys->slots[at] = 0;
+        link_key(keys, slot - 1);
+    }
+    if (is_far(key)) {
+        keys->far_bytes -= far_bytes(key);
+        g_free(key->far.text);
+    }
+    *key = (tp_key){.size = REMOVED, .value = keys->next_spare};
+    keys->next_spare = id + 1;
+    keys->count--;
+}
+
+size_t tp_keys_bytes(const tp_keys *keys) {
+    return keys->entries.size + (keys->slot_mask + (size_t)1) * sizeof *keys->slots +
+           keys->far_bytes;
+}
+
+void tp_keys_free(tp_keys *keys) {
+    for (uint32_t id = 0; id < tp_keys_limit(keys); id++)
+        if (is_far(tp_keys_at(keys, id))) g_free(tp_keys_at(keys, id)->far.text);
+    tp_buffer_free(&keys->entries);
+    g_free(keys->slots);
+    *keys = (tp_keys){0};
+}
