@@ -6,6 +6,7 @@
 
 #include "sinks/file/disk.h"
 #include "sinks/file/outlet.h"
+#include "sinks/partitions.h"
 
 enum { MAX_LINKS = 40 };
 
@@ -117,7 +118,14 @@ static tp_sink *open_text(const tp_sink_setup *setup, tp_error *err) {
     return tp_text_sink_open(outlet, to, setup);
 }
 
-tp_sink *tp_sink_open(const tp_sink_setup *setup, tp_error *err) { return open_text(setup, err); }
+tp_sink *tp_sink_open(const tp_sink_setup *setup, tp_error *err) {
+    const char *target = setup->settings->target;
+    const bool is_folder = g_str_has_suffix(target, "/") ||
+                           (strcmp(target, "-") != 0 && g_file_test(target, G_FILE_TEST_IS_DIR));
+    if (is_folder || setup->settings->partition_by != NULL)
+        return tp_partition_sink_open(setup, err);
+    return open_text(setup, err);
+}
 
 tp_sink *tp_stderr_sink_open(tp_context *context) {
     const tp_sink_setup setup = {&(tp_output_settings){0}, .context = context, .live = true};

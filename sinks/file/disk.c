@@ -38,6 +38,13 @@ bool tp_sync_path(const char *path) {
     return ok;
 }
 
+void tp_inherit_access(int fd, const struct stat *old) {
+    /* The mode is meant for the old group: under another, it must give nothing away. */
+    const bool same_group =
+        fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, (uid_t)-1, old->st_gid) == 0;
+    fchmod(fd, old->st_mode & (same_group ? 0777 : 0707));
+}
+
 bool tp_fail_writing(tp_error *err, const char *path) {
     const int cause = errno;
     const tp_quoted name = path != NULL ? tp_quote(tp_text_of(path)) : (tp_quoted){"the output"};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "stream/core/error.h"
 
@@ -10,6 +11,8 @@ TP_NODISCARD bool tp_write_all(int fd, tp_text bytes);
 TP_NODISCARD bool tp_copy_range(int from, uint64_t offset, uint64_t size, int to);
 /* Takes a file or a folder. */
 TP_NODISCARD bool tp_sync_path(const char *path);
+/* Gives a file the owners and mode of the one that it replaces, as far as we may. */
+void tp_inherit_access(int fd, const struct stat *old);
 /* Fails with the text of errno, or as TP_READER_GONE. `path` may be NULL for stdout. */
 bool tp_fail_writing(tp_error *err, const char *path);
 

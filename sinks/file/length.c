@@ -37,12 +37,11 @@ bool tp_length_restore(const char *path, uint64_t size, tp_error *err) {
 }
 
 bool tp_length_extend(int fd, tp_text lines, uint64_t *size) {
-    if (tp_write_all(fd, lines)) {
-        *size += lines.size;
-        return true;
-    }
+    if (lines.size == 0) return true;
+    const off_t end = lseek(fd, 0, SEEK_END);
+    *size = (uint64_t)end + lines.size;
+    if (tp_write_all(fd, lines)) return true;
     const int cause = errno;
-    if (lseek(fd, 0, SEEK_END) > (off_t)*size && ftruncate(fd, (off_t)*size) != 0) return false;
-    errno = cause;
+    if (ftruncate(fd, end) == 0) errno = cause;
     return false;
 }

@@ -90,10 +90,8 @@ static bool open_draft(whole_file *self, bool append) {
         return self->append_fd >= 0;
     }
     self->replaces_data = old.st_size > 0;
-    /* The mode is meant for the old group: under another, it must give nothing away. */
-    const bool same_group = fchown(self->draft.fd, old.st_uid, old.st_gid) == 0 ||
-                            fchown(self->draft.fd, (uid_t)-1, old.st_gid) == 0;
-    return fchmod(self->draft.fd, old.st_mode & (same_group ? 0777 : 0707)) == 0 || errno == EPERM;
+    tp_inherit_access(self->draft.fd, &old);
+    return true;
 }
 
 tp_outlet *tp_whole_file_open(const char *path, bool append, tp_error *err) {

@@ -95,7 +95,7 @@ static char *unescape(const char *text, size_t size) {
 static bool parse_constant(const char *folder, tp_constant *constant) {
     const char *equals = strchr(folder, '=');
     if (equals == NULL || equals == folder) return false;
-    const char *value = g_str_equal(equals + 1, "__HIVE_DEFAULT_PARTITION__") ? "" : equals + 1;
+    const char *value = g_str_equal(equals + 1, TP_EMPTY_PARTITION) ? "" : equals + 1;
     constant->name = unescape(folder, (size_t)(equals - folder));
     constant->value = unescape(value, strlen(value));
     return true;

@@ -3,6 +3,9 @@
 
 #include "stream/io/files.h"
 
+/* How a `name=value` folder spells an empty value. */
+#define TP_EMPTY_PARTITION "__HIVE_DEFAULT_PARTITION__"
+
 enum { TP_MAX_RANK = (1 << 20) - 1 };
 
 TP_INLINE bool tp_path_is_stdin(const char *path) { return g_str_equal(path, "-"); }
