@@ -108,3 +108,14 @@ TP_INLINE void tp_mask_positions(uint64_t mask, uint32_t base, uint32_t *out) {
     } while (mask != 0);
 #endif
 }
+
+/* Multiplies the low 32 bits of each word. */
+TP_INLINE tp_words tp_words_multiply(tp_words words, uint32_t factor) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_mul_epu32((__m512i)words, _mm512_set1_epi64(factor));
+#elif TP_VECTOR_BYTES == 32
+    return (tp_words)_mm256_mul_epu32((__m256i)words, _mm256_set1_epi64x(factor));
+#else
+    return (words & UINT32_MAX) * factor;
+#endif
+}
