@@ -21,10 +21,12 @@ typedef struct tp_needs {
     tp_need size;
     tp_need tags; /* With TP_IF_FOUND, rows of an input that has none are filtered. */
     bool id;
-    bool sides;        /* `high` and `low`. */
-    bool listed_price; /* As `tiers` reads it: fills `currency`, keeps 0 and TP_NO_VALUE. */
-    bool arrival_time; /* With no time column, use `_timestamp` or `_arrival`. */
-    bool daily;        /* Results are cut into days, so non-zero offsets need --tz. */
+    bool sides;             /* `high` and `low`. */
+    bool listed_price;      /* As `tiers` reads it: fills `currency`, keeps 0 and TP_NO_VALUE. */
+    bool arrival_time;      /* With no time column, use `_timestamp` or `_arrival`. */
+    bool daily;             /* Results are cut into days, so non-zero offsets need --tz. */
+    bool time_unless_dated; /* An input with a column named `date` gives TP_NO_TIME, unread. */
+    bool ignores_select;    /* `cells` are all the input's, as the operator selects by itself. */
     bool order, place;
     bool cells; /* The input's own columns, or those of --select. */
 } tp_needs;
@@ -60,6 +62,7 @@ typedef struct tp_batch {
      * order, and an input with a header but no rows gives one batch of none. */
     const tp_columns *columns;
     bool sparse;
+    bool columns_complete; /* They are all that the run has, and the same in every batch. */
     const tp_cell *cells;
     uint32_t row_start[TP_BATCH_ROWS + 1];
     tp_buffer cell_space; /* Owned; holds `cells`. */

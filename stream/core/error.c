@@ -1,6 +1,7 @@
 #include "stream/core/error.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 /* Writes the formatted text, then `joint` and `tail`. */
@@ -42,6 +43,11 @@ bool tp_refuse(tp_error *err, const char *format, ...) {
 bool tp_error_prefix(tp_error *err, const char *format, ...) {
     COMPOSE("", err->message);
     return false;
+}
+
+bool tp_error_place(tp_error *err, const char *input, int32_t partition, int64_t place) {
+    if (partition < 0) return tp_error_prefix(err, "%s:%" PRId64 ": ", input, place);
+    return tp_error_prefix(err, "%s partition %d offset %" PRId64 ": ", input, partition, place);
 }
 
 tp_quoted tp_quote(tp_text text) {

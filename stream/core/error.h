@@ -21,6 +21,8 @@ bool tp_fail_errno(tp_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool tp_refuse(tp_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts text, such as the place, in front of the message that is there. */
 bool tp_error_prefix(tp_error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Puts a row's place in front: its line or, in a partition other than -1, its offset. */
+bool tp_error_place(tp_error *err, const char *input, int32_t partition, int64_t place);
 
 /* Users' text for a message: in quotes, cut if long, with control characters and invalid UTF-8
  * written as \xNN. Use as tp_quote(text).text within one call. */

@@ -2,6 +2,13 @@
 
 #include "stream/core/buffer.h"
 
+bool tp_store_take_version(tp_text *value, uint8_t version, const char *what, tp_error *err) {
+    uint8_t found = 0;
+    return (tp_text_take(value, &found, 1) && found == version) ||
+           tp_fail(err, "the saved %s has version %u, and this tickpipe reads version %u", what,
+                   found, version);
+}
+
 static tp_buffer full_key(const tp_store_scope *scope, tp_text key) {
     tp_buffer full = {0};
     tp_buffer_reserve(&full, sizeof scope->prefix + key.size);

@@ -16,6 +16,10 @@ struct tp_store {
                  tp_error *err);
 };
 
+/* Moves past the version byte at the front of a saved value, and refuses any other by name. */
+TP_NODISCARD bool tp_store_take_version(tp_text *value, uint8_t version, const char *what,
+                                        tp_error *err);
+
 /* A view of `parent` that puts `prefix` before every key. Holds nothing to free. */
 typedef struct tp_store_scope {
     tp_store store;

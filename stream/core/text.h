@@ -55,6 +55,14 @@ TP_INLINE int tp_text_compare(tp_text a, tp_text b) {
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+/* Copies `size` bytes from the front of `rest` and moves past them; false if it has too few. */
+TP_INLINE bool tp_text_take(tp_text *rest, void *bytes, size_t size) {
+    if (rest->size < size) return false;
+    memcpy(bytes, rest->data, size);
+    *rest = (tp_text){rest->data + size, rest->size - size};
+    return true;
+}
+
 /* Drops white space, no-break and ideographic spaces included, from both ends. */
 tp_text tp_text_trim(tp_text text);
 

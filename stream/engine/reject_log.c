@@ -1,7 +1,5 @@
 #include "stream/engine/reject_log.h"
 
-#include <inttypes.h>
-
 #include "stream/engine/json.h"
 
 static void add_decimal(cJSON *record, const char *name, tp_decimal value) {
@@ -104,8 +102,6 @@ const tp_bad_row *tp_reject_log_row(const tp_reject_log *log, size_t index) {
 }
 
 bool tp_bad_row_fail(const tp_bad_row *row, tp_error *err) {
-    if (row->partition < 0)
-        return tp_fail(err, "%s:%" PRId64 ": %s", row->source, row->place, row->reason);
-    return tp_fail(err, "%s partition %d offset %" PRId64 ": %s", row->source, row->partition,
-                   row->place, row->reason);
+    tp_fail(err, "%s", row->reason);
+    return tp_error_place(err, row->source, row->partition, row->place);
 }

@@ -22,11 +22,9 @@ typedef struct wanted {
 
 static bool take(void *state, G_GNUC_UNUSED tp_text rest, tp_text value, tp_error *err) {
     const wanted *want = state;
-    if (value.size > 0 && (uint8_t)value.data[0] != version)
-        return tp_fail(err, "the saved %s has version %u, and this tickpipe reads version %u",
-                       want->key, (uint8_t)value.data[0], version);
-    if (value.size != 1 + want->size) return tp_fail(err, "the saved %s is damaged", want->key);
-    memcpy(want->numbers, value.data + 1, want->size);
+    if (!tp_store_take_version(&value, version, want->key, err)) return false;
+    if (value.size != want->size) return tp_fail(err, "the saved %s is damaged", want->key);
+    memcpy(want->numbers, value.data, want->size);
     return true;
 }
 

@@ -57,3 +57,8 @@ bool tp_scratch_read(const tp_scratch *scratch, uint64_t offset, char *bytes, si
 void tp_scratch_release(const tp_scratch *scratch, uint64_t offset, uint64_t size) {
     fallocate(scratch->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
 }
+
+bool tp_scratch_fail_damaged(tp_error *err) {
+    errno = EBADMSG;
+    return fail("read", err);
+}

@@ -25,3 +25,5 @@ TP_NODISCARD bool tp_scratch_read(const tp_scratch *scratch, uint64_t offset, ch
                                   size_t size, tp_error *err);
 /* Gives back the disk space of a stretch that will not be read again. */
 void tp_scratch_release(const tp_scratch *scratch, uint64_t offset, uint64_t size);
+/* For bytes read back that make no sense. Returns false. */
+bool tp_scratch_fail_damaged(tp_error *err);

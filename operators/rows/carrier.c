@@ -1,0 +1,226 @@
+#include "operators/rows/carrier.h"
+
+#include "stream/core/column_union.h"
+
+enum { SAVED_VERSION = 1 };
+
+typedef struct carrier_lane {
+    tp_buffer cells, names;
+    tp_zone_span span;
+} carrier_lane;
+
+struct tp_carrier {
+    tp_operator_setup setup;
+    const char *const *added;
+    uint32_t added_count;
+    bool keyed, offers_day;
+    bool begun, saved;
+    bool free_form;             /* Rows name their own fields, and `columns` is empty. */
+    tp_column_union *columns;   /* Without the added ones. */
+    const tp_columns *complete; /* The batches' own list, if `columns` is a copy of it. */
+    carrier_lane lanes[];
+};
+
+tp_carrier *tp_carrier_create(const tp_operator_setup *setup, const char *const *added) {
+    tp_carrier *carrier = g_malloc0(sizeof *carrier + setup->lanes * sizeof(carrier_lane));
+    carrier->setup = *setup;
+    carrier->added = added;
+    while (added[carrier->added_count] != NULL) carrier->added_count++;
+    carrier->columns = tp_column_union_create();
+    return carrier;
+}
+
+void tp_carrier_destroy(tp_carrier *carrier) {
+    if (carrier == NULL) return;
+    for (unsigned i = 0; i < carrier->setup.lanes; i++) {
+        tp_buffer_free(&carrier->lanes[i].cells);
+        tp_buffer_free(&carrier->lanes[i].names);
+    }
+    tp_column_union_destroy(carrier->columns);
+    g_free(carrier);
+}
+
+bool tp_output_is_keyed(const tp_operator_setup *setup) {
+    return setup->output != NULL && g_str_has_prefix(setup->output->target, "kafka://");
+}
+
+static bool is_partitioned_by_date(const tp_output_settings *output) {
+    return output != NULL && output->partition_by != NULL &&
+           g_strv_contains((const char *const *)output->partition_by, "date");
+}
+
+tp_needs tp_carrier_add_needs(tp_carrier *carrier, tp_needs *needs) {
+    carrier->keyed = needs->key != TP_UNUSED && tp_output_is_keyed(&carrier->setup);
+    carrier->offers_day = is_partitioned_by_date(carrier->setup.output);
+    needs->cells = true;
+    needs->place |= carrier->setup.live;
+    if (carrier->offers_day && needs->time == TP_UNUSED) {
+        needs->time = TP_REQUIRED;
+        needs->daily = needs->time_unless_dated = true;
+    }
+    return (tp_needs){.cells = true,
+                      .key = carrier->keyed ? TP_IF_FOUND : TP_UNUSED,
+                      .time = carrier->offers_day ? TP_IF_FOUND : TP_UNUSED};
+}
+
+static const tp_columns *own_columns(const tp_carrier *carrier) {
+    return tp_column_union_columns(carrier->columns);
+}
+
+/* The result borrows from `space`. */
+static tp_columns with_added(const tp_carrier *carrier, const tp_columns *columns,
+                             tp_buffer *space) {
+    if (carrier->added_count == 0) return *columns;
+    space->size = 0;
+    tp_buffer_append(space, columns->names, columns->count * sizeof(tp_text));
+    for (uint32_t i = 0; i < carrier->added_count; i++)
+        tp_buffer_append(space, (tp_text[]){tp_text_of(carrier->added[i])}, sizeof(tp_text));
+    return (tp_columns){(tp_text *)space->data, columns->count + carrier->added_count, false};
+}
+
+static bool begin(tp_carrier *carrier, tp_output *out, tp_error *err) {
+    const tp_columns all = with_added(carrier, own_columns(carrier), &carrier->lanes[0].names);
+    carrier->begun = true;
+    return out->sink->type->begin(out->sink, carrier->free_form ? NULL : &all, carrier->offers_day,
+                                  err);
+}
+
+bool tp_carrier_start(tp_carrier *carrier, tp_output *out, tp_error *err) {
+    for (char **name = carrier->setup.view->select; name != NULL && *name != NULL; name++)
+        tp_column_union_append(carrier->columns, tp_text_of(*name));
+    return own_columns(carrier)->count == 0 || begin(carrier, out, err);
+}
+
+bool tp_carrier_offer(tp_carrier *carrier, const tp_batch *batch, tp_output *out, tp_error *err) {
+    if (carrier->begun) return true;
+    const tp_operator_setup *setup = &carrier->setup;
+    const bool settled = !batch->sparse && setup->one_input && !setup->live;
+    carrier->free_form = out->sink->free_form && (batch->sparse || !settled);
+    if (carrier->free_form) return begin(carrier, out, err);
+    if (!settled && !batch->columns_complete && !setup->live) return true;
+    tp_column_map map;
+    if (!tp_column_union_learn(carrier->columns, batch, MIN(batch->count, 1), &map, err))
+        return false;
+    if (batch->columns_complete) carrier->complete = batch->columns;
+    return (own_columns(carrier)->count == 0 && batch->count == 0) || begin(carrier, out, err);
+}
+
+bool tp_carrier_has_begun(const tp_carrier *carrier) { return carrier->begun; }
+
+/* Whether the batch numbers its columns as the output does. */
+static bool is_aligned(const tp_carrier *carrier, const tp_batch *batch) {
+    return carrier->free_form || carrier->setup.view->select != NULL ||
+           batch->columns == carrier->complete ||
+           tp_columns_equal(batch->columns, own_columns(carrier));
+}
+
+static const tp_cell *find_stray(const tp_batch *batch, uint32_t row, tp_column_map *map) {
+    for (uint32_t i = batch->row_start[row]; i < batch->row_start[row + 1]; i++)
+        if (tp_column_map_place(map, batch->cells[i].column) < 0) return &batch->cells[i];
+    return NULL;
+}
+
+void tp_carrier_screen(const tp_carrier *carrier, tp_batch *batch, const tp_needs *needs,
+                       tp_output *out) {
+    if (!carrier->setup.live || is_aligned(carrier, batch)) return;
+    tp_column_map map;
+    tp_column_map_reset(&map, carrier->columns, batch->columns);
+    uint16_t kept[TP_BATCH_ROWS];
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < batch->count; row++) {
+        const tp_cell *stray = find_stray(batch, row, &map);
+        if (stray == NULL) {
+            kept[count++] = (uint16_t)row;
+            continue;
+        }
+        g_autofree char *reason = g_strdup_printf(
+            "the field %s is new, and the columns of a live run are those of its first row; name "
+            "them with --select, or write --to jsonl",
+            tp_quote(batch->columns->names[stray->column]).text);
+        tp_output_reject(out, batch, row, reason);
+    }
+    tp_batch_keep(batch, needs, kept, count);
+}
+
+static int32_t day_of(const tp_carrier *carrier, carrier_lane *own, int64_t time_ns) {
+    if (time_ns == TP_NO_TIME) return TP_NO_DAY;
+    if (time_ns < own->span.from_ns || time_ns >= own->span.until_ns)
+        own->span = tp_calendar_span(carrier->setup.calendar, time_ns);
+    return (int32_t)tp_floor_divide(time_ns + own->span.offset_ns, TP_DAY);
+}
+
+/* `map` is NULL if the cells have the output's numbers. */
+static void spread(tp_row *row, tp_column_map *map, tp_cell *cells, uint32_t width) {
+    for (uint32_t i = 0; i < width; i++) cells[i] = TP_EMPTY_CELL;
+    for (uint32_t i = 0; i < row->count; i++) {
+        const tp_cell cell = row->cells[i];
+        cells[map != NULL ? tp_column_map_place(map, cell.column) : cell.column] = cell;
+    }
+    row->cells = cells;
+    row->count = width;
+}
+
+TP_INLINE void append_added(tp_row *row, const tp_cell *added, uint32_t added_count,
+                            uint32_t first_column, tp_cell *cells) {
+    if (row->cells != cells && row->count > 0)
+        memcpy(cells, row->cells, row->count * sizeof *cells);
+    for (uint32_t i = 0; i < added_count; i++) {
+        cells[row->count] = added[i];
+        cells[row->count++].column = (uint16_t)(first_column + i);
+    }
+    row->cells = cells;
+}
+
+void tp_carrier_write(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
+                      const tp_cell *added, tp_output *out) {
+    if (batch->count == 0) return;
+    carrier_lane *own = &carrier->lanes[lane];
+    const uint32_t width = own_columns(carrier)->count, added_count = carrier->added_count;
+    const size_t most_cells = MAX(width, batch->row_start[batch->count]) + added_count;
+    tp_cell *cells = (tp_cell *)tp_buffer_reserve(&own->cells, most_cells * sizeof *cells);
+    const bool aligned = is_aligned(carrier, batch);
+    const bool spreads = !carrier->free_form && (batch->sparse || !aligned);
+    tp_column_map map;
+    if (!aligned) tp_column_map_reset(&map, carrier->columns, batch->columns);
+    const tp_columns named =
+        carrier->free_form ? with_added(carrier, batch->columns, &own->names) : (tp_columns){0};
+
+    tp_row row = {
+        .columns = carrier->free_form ? &named : NULL, .key = TP_EMPTY_CELL, .day = TP_NO_DAY};
+    for (uint32_t i = 0; i < batch->count; i++) {
+        row.cells = batch->cells + batch->row_start[i];
+        row.count = batch->row_start[i + 1] - batch->row_start[i];
+        if (spreads) spread(&row, aligned ? NULL : &map, cells, width);
+        if (added_count > 0)
+            append_added(&row, added + (size_t)i * added_count, added_count, batch->columns->count,
+                         cells);
+        if (carrier->keyed) row.key = batch->key[i];
+        if (carrier->offers_day) row.day = day_of(carrier, own, batch->time[i]);
+        tp_output_row(out, &row);
+    }
+}
+
+bool tp_carrier_save(tp_carrier *carrier, tp_store *store, tp_error *err) {
+    if (carrier->saved || !carrier->begun || carrier->free_form ||
+        carrier->setup.view->select != NULL)
+        return true;
+    carrier->saved = true;
+    tp_buffer saved = {0};
+    tp_buffer_append(&saved, &(uint8_t){SAVED_VERSION}, 1);
+    tp_columns_save(own_columns(carrier), &saved);
+    const bool ok = store->put(store, tp_text_of("columns"), tp_buffer_text(&saved), err);
+    tp_buffer_free(&saved);
+    return ok;
+}
+
+static bool load_columns(void *state, G_GNUC_UNUSED tp_text key, tp_text value, tp_error *err) {
+    tp_carrier *carrier = state;
+    carrier->saved = true;
+    return tp_store_take_version(&value, SAVED_VERSION, "list of columns", err) &&
+           (tp_column_union_load(carrier->columns, &value) ||
+            tp_fail(err, "the saved list of columns is damaged"));
+}
+
+bool tp_carrier_load(tp_carrier *carrier, tp_store *store, tp_error *err) {
+    return store->each(store, tp_text_of("columns"), load_columns, carrier, err);
+}

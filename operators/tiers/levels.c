@@ -1,0 +1,254 @@
+/*   by_price   group | TOTAL          ->  u32 rows | currency
+ *              group | LEVEL | price  ->  level_record
+ *   by_level   segment, level         ->  tp_standing, for all segments but the first
+ *
+ * A group is led by its size, and has a TOTAL for each segment that it is in. */
+#include "operators/tiers/levels.h"
+
+#include "stream/core/keys.h"
+#include "stream/sort/sort_key.h"
+#include "stream/sort/sorter.h"
+
+enum { TOTAL, LEVEL };
+enum { GROUP_BITS = 32, PRICE_BYTES = 12, MOST_SEGMENT_ROWS = 1 << 30 };
+
+/* A level's key in the table: its price, made positive, above its group's number. */
+typedef unsigned __int128 level_key;
+#define PRICE_BIAS ((level_key)1 << (8 * PRICE_BYTES - 1))
+
+typedef struct level_record {
+    uint32_t segment, level, rows;
+} level_record;
+
+struct tp_levels {
+    const tp_cuts *cuts;
+    size_t memory_bytes;
+    /* The `value` of a level or group counts its rows; a group's `mark` is its currency. */
+    tp_keys levels, groups, currencies;
+    uint32_t row_groups[TP_BATCH_ROWS];
+    uint32_t segment_rows;
+    GArray *segment_sizes; /* Of uint32_t. */
+    guint next_segment;
+    tp_sorter *by_price, *by_level;
+    tp_standing *standings;
+    tp_buffer key, value;
+};
+
+tp_levels *tp_levels_create(const tp_cuts *cuts, size_t memory_bytes) {
+    tp_levels *self = g_new(tp_levels, 1);
+    *self = (tp_levels){.cuts = cuts,
+                        .memory_bytes = memory_bytes,
+                        .segment_sizes = g_array_new(false, false, sizeof(uint32_t)),
+                        .by_price = tp_sorter_create(memory_bytes / 2, 1),
+                        .by_level = tp_sorter_create(memory_bytes / 3, 1)};
+    return self;
+}
+
+void tp_levels_destroy(tp_levels *self) {
+    if (self == NULL) return;
+    tp_keys_free(&self->levels);
+    tp_keys_free(&self->groups);
+    tp_keys_free(&self->currencies);
+    g_array_unref(self->segment_sizes);
+    tp_sorter_destroy(self->by_price);
+    tp_sorter_destroy(self->by_level);
+    g_free(self->standings);
+    tp_buffer_free(&self->key);
+    tp_buffer_free(&self->value);
+    g_free(self);
+}
+
+static tp_text currency_of(const tp_levels *self, const tp_key *group) {
+    return tp_cell_text(group->mark == TP_NO_TIME
+                            ? TP_EMPTY_CELL
+                            : tp_keys_cell(&self->currencies, (uint32_t)group->mark));
+}
+
+/* A price that names no currency fits any. */
+TP_INLINE bool fits_currency(tp_levels *self, tp_key *group, tp_cell currency) {
+    if (currency.size == 0) return true;
+    if (group->mark == TP_NO_TIME)
+        group->mark = tp_keys_intern_one(&self->currencies, tp_cell_text(currency));
+    return tp_text_equal(currency_of(self, group), tp_cell_text(currency));
+}
+
+bool tp_levels_count(tp_levels *self, const tp_batch *batch, const tp_cell *groups,
+                     uint32_t *row_levels) {
+    if (groups != NULL)
+        tp_keys_intern(&self->groups, groups, batch->count, self->row_groups);
+    else
+        tp_keys_intern_one(&self->groups, tp_cell_text(TP_EMPTY_CELL));
+    level_key keys[TP_BATCH_ROWS + TP_PADDING / sizeof(level_key)];
+    tp_cell cells[TP_BATCH_ROWS];
+    uint16_t rows[TP_BATCH_ROWS];
+    uint32_t found[TP_BATCH_ROWS], count = 0;
+    bool unmixed = true;
+    for (uint32_t row = 0; row < batch->count; row++) {
+        row_levels[row] = TP_NO_LEVEL;
+        if (batch->price[row] == TP_NO_VALUE) continue;
+        tp_key *group = tp_keys_at(&self->groups, self->row_groups[row]);
+        if (!fits_currency(self, group, batch->currency[row])) {
+            row_levels[row] = TP_MIXED_LEVEL;
+            unmixed = false;
+            continue;
+        }
+        group->value++;
+        keys[count] =
+            ((level_key)batch->price[row] + PRICE_BIAS) << GROUP_BITS | self->row_groups[row];
+        cells[count] = (tp_cell){.data = (char *)&keys[count], .size = sizeof *keys};
+        rows[count++] = (uint16_t)row;
+    }
+    if (count > 0) tp_keys_intern(&self->levels, cells, count, found);
+    for (uint32_t i = 0; i < count; i++) {
+        tp_keys_at(&self->levels, found[i])->value++;
+        row_levels[rows[i]] = found[i];
+    }
+    self->segment_rows += count;
+    return unmixed;
+}
+
+static bool fail_mixed(tp_text found, tp_text before, tp_error *err) {
+    return tp_fail(
+        err,
+        "a price in %s cannot be ranked among prices in %s, as the currencies are mixed; "
+        "choose one with --where, or rank each by itself with --key",
+        tp_quote(found).text, tp_quote(before).text);
+}
+
+void tp_levels_explain(const tp_levels *self, const tp_batch *batch, uint32_t row, tp_error *err) {
+    fail_mixed(tp_cell_text(batch->currency[row]),
+               currency_of(self, tp_keys_at(&self->groups, self->row_groups[row])), err);
+}
+
+static size_t group_bytes(const tp_levels *self) {
+    return tp_keys_bytes(&self->groups) + tp_keys_bytes(&self->currencies);
+}
+
+bool tp_levels_are_full(const tp_levels *self) {
+    return tp_keys_bytes(&self->levels) + group_bytes(self) > self->memory_bytes / 2 ||
+           self->segment_rows > MOST_SEGMENT_ROWS;
+}
+
+static void start_key(tp_levels *self, uint32_t group, uint8_t kind) {
+    const tp_cell text = tp_keys_cell(&self->groups, group);
+    self->key.size = 0;
+    tp_buffer_append(&self->key, &(uint16_t){(uint16_t)text.size}, sizeof(uint16_t));
+    tp_buffer_append(&self->key, text.data, text.size);
+    tp_buffer_append(&self->key, &kind, 1);
+}
+
+static bool put_total(tp_levels *self, uint32_t id, tp_error *err) {
+    tp_key *group = tp_keys_at(&self->groups, id);
+    if (group->value == 0) return true;
+    const tp_text currency = currency_of(self, group);
+    start_key(self, id, TOTAL);
+    self->value.size = 0;
+    tp_buffer_append(&self->value, &group->value, sizeof group->value);
+    tp_buffer_append(&self->value, currency.data, currency.size);
+    group->value = 0;
+    return tp_sorter_add(self->by_price, 0, tp_buffer_text(&self->key),
+                         tp_buffer_text(&self->value), err);
+}
+
+static bool put_level(tp_levels *self, uint32_t id, tp_error *err) {
+    const tp_key *level = tp_keys_at(&self->levels, id);
+    level_key key;
+    memcpy(&key, level->words, sizeof key);
+    start_key(self, (uint32_t)key, LEVEL);
+    tp_sort_key_add_count(&self->key, (uint64_t)(key >> 64));
+    tp_sort_key_add_count(&self->key, (uint64_t)key);
+    self->key.size -= GROUP_BITS / 8;
+    const level_record record = {self->segment_sizes->len, id, level->value};
+    return tp_sorter_add(self->by_price, 0, tp_buffer_text(&self->key),
+                         (tp_text){(const char *)&record, sizeof record}, err);
+}
+
+bool tp_levels_end_segment(tp_levels *self, tp_error *err) {
+    const uint32_t level_count = tp_keys_limit(&self->levels);
+    for (uint32_t id = 0; id < tp_keys_limit(&self->groups); id++)
+        if (!put_total(self, id, err)) return false;
+    for (uint32_t id = 0; id < level_count; id++)
+        if (!put_level(self, id, err)) return false;
+    g_array_append_val(self->segment_sizes, level_count);
+    self->segment_rows = 0;
+    tp_keys_free(&self->levels);
+    /* Groups stay while they are few, so that a row in the wrong currency is named by its place. */
+    if (group_bytes(self) > self->memory_bytes / 4) {
+        tp_keys_free(&self->groups);
+        tp_keys_free(&self->currencies);
+    }
+    return true;
+}
+
+/* Where the walk through one group's sorted levels stands. */
+typedef struct walk {
+    tp_buffer last_key, currency;
+    uint64_t priced_rows, rows_passed;
+    tp_standing standing;
+} walk;
+
+static bool pass_total(walk *at, bool same_key, tp_text value, tp_error *err) {
+    uint32_t rows = 0;
+    tp_text_take(&value, &rows, sizeof rows);
+    if (!same_key) at->priced_rows = at->rows_passed = at->currency.size = 0;
+    at->priced_rows += rows;
+    if (at->currency.size == 0) tp_buffer_append(&at->currency, value.data, value.size);
+    return value.size == 0 || tp_text_equal(value, tp_buffer_text(&at->currency)) ||
+           fail_mixed(value, tp_buffer_text(&at->currency), err);
+}
+
+static bool pass_level(tp_levels *self, walk *at, bool same_key, tp_text value, tp_error *err) {
+    level_record record;
+    memcpy(&record, value.data, sizeof record);
+    const uint64_t rank = at->rows_passed + 1;
+    if (!same_key) at->standing = rank << 8 | tp_cuts_tier(self->cuts, rank, at->priced_rows);
+    at->rows_passed += record.rows;
+    if (record.segment == 0) {
+        self->standings[record.level] = at->standing;
+        return true;
+    }
+    self->key.size = 0;
+    tp_sort_key_add_count(&self->key, (uint64_t)record.segment << 32 | record.level);
+    return tp_sorter_add(self->by_level, 0, tp_buffer_text(&self->key),
+                         (tp_text){(const char *)&at->standing, sizeof at->standing}, err);
+}
+
+static bool walk_prices(tp_levels *self, tp_error *err) {
+    walk at = {0};
+    tp_text key, value;
+    bool ok = true;
+    while (ok && (ok = tp_sorter_next(self->by_price, &key, &value, err)) && key.data != NULL) {
+        const bool same_key = tp_text_equal(key, tp_buffer_text(&at.last_key));
+        const uint8_t kind = (uint8_t)key.data[sizeof(uint16_t) + (uint16_t)tp_load64(key.data)];
+        ok = kind == TOTAL ? pass_total(&at, same_key, value, err)
+                           : pass_level(self, &at, same_key, value, err);
+        at.last_key.size = 0;
+        tp_buffer_append(&at.last_key, key.data, key.size);
+    }
+    tp_buffer_free(&at.last_key);
+    tp_buffer_free(&at.currency);
+    g_clear_pointer(&self->by_price, tp_sorter_destroy);
+    return ok;
+}
+
+bool tp_levels_rank(tp_levels *self, tp_pool *pool, tp_error *err) {
+    if (!tp_levels_end_segment(self, err)) return false;
+    uint32_t most = 0;
+    for (guint i = 0; i < self->segment_sizes->len; i++)
+        most = MAX(most, g_array_index(self->segment_sizes, uint32_t, i));
+    self->standings = g_new(tp_standing, most);
+    return tp_sorter_sort(self->by_price, pool, err) && walk_prices(self, err) &&
+           tp_sorter_sort(self->by_level, pool, err);
+}
+
+bool tp_levels_next_segment(tp_levels *self, const tp_standing **standings, tp_error *err) {
+    const guint segment = self->next_segment++;
+    const uint32_t count = g_array_index(self->segment_sizes, uint32_t, segment);
+    *standings = self->standings;
+    for (uint32_t level = 0; segment > 0 && level < count; level++) {
+        tp_text key, value;
+        if (!tp_sorter_next(self->by_level, &key, &value, err)) return false;
+        self->standings[level] = tp_load64(value.data);
+    }
+    return true;
+}

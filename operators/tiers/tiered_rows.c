@@ -1,0 +1,125 @@
+#include "operators/tiers/tiered_rows.h"
+
+#include "operators/tiers/levels.h"
+#include "stream/sort/shelf.h"
+
+enum { MOST_ADDED = 3, RANK_CHARS = 20 };
+
+struct tp_tiered_rows {
+    const tp_tiers_plan *plan;
+    tp_levels *levels;
+    tp_shelf *shelf;      /* Each row is marked with its level. */
+    GArray *segment_ends; /* Of size_t: the block that follows each. */
+
+    size_t first_block; /* Of the segment being written. */
+    const tp_standing *standings;
+    char status[2 * TP_PADDING];
+};
+
+tp_tiered_rows *tp_tiered_rows_create(const tp_tiers_plan *plan) {
+    const size_t memory_bytes = plan->setup.memory_bytes;
+    tp_tiered_rows *rows = g_new(tp_tiered_rows, 1);
+    *rows =
+        (tp_tiered_rows){.plan = plan,
+                         .levels = tp_levels_create(&plan->cuts, memory_bytes / 4 * 3),
+                         .shelf = tp_shelf_create(&plan->kept, memory_bytes / 8, plan->setup.lanes),
+                         .segment_ends = g_array_new(false, false, sizeof(size_t))};
+    return rows;
+}
+
+void tp_tiered_rows_destroy(tp_tiered_rows *rows) {
+    if (rows == NULL) return;
+    tp_levels_destroy(rows->levels);
+    tp_shelf_destroy(rows->shelf);
+    g_array_unref(rows->segment_ends);
+    g_free(rows);
+}
+
+static bool drop_mixed(const tp_tiered_rows *rows, tp_batch *batch, uint32_t *levels,
+                       tp_output *out, tp_error *err) {
+    uint16_t kept[TP_BATCH_ROWS];
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < batch->count; row++) {
+        if (levels[row] != TP_MIXED_LEVEL) {
+            levels[count] = levels[row];
+            kept[count++] = (uint16_t)row;
+            continue;
+        }
+        tp_levels_explain(rows->levels, batch, row, err);
+        if (!rows->plan->setup.live)
+            return tp_error_place(err, batch->input->name, batch->partition, batch->place[row]);
+        tp_output_reject(out, batch, row, err->message);
+    }
+    tp_batch_keep(batch, &rows->plan->needs, kept, count);
+    return true;
+}
+
+static bool note_segment_end(tp_tiered_rows *rows, tp_error *err) {
+    size_t blocks;
+    if (!tp_shelf_close_block(rows->shelf, &blocks, err)) return false;
+    g_array_append_val(rows->segment_ends, blocks);
+    return true;
+}
+
+bool tp_tiered_rows_add(tp_tiered_rows *rows, tp_batch *batch, const tp_cell *groups,
+                        tp_output *out, tp_error *err) {
+    if (tp_levels_are_full(rows->levels) &&
+        !(note_segment_end(rows, err) && tp_levels_end_segment(rows->levels, err)))
+        return false;
+    uint32_t levels[TP_BATCH_ROWS];
+    return (tp_levels_count(rows->levels, batch, groups, levels) ||
+            drop_mixed(rows, batch, levels, out, err)) &&
+           tp_shelf_put(rows->shelf, batch, levels, err);
+}
+
+typedef struct writing {
+    const tp_tiered_rows *rows;
+    tp_output *out;
+} writing;
+
+static bool write_batch(void *state, unsigned lane, tp_batch *batch, const uint32_t *levels,
+                        G_GNUC_UNUSED tp_error *err) {
+    const writing *to = state;
+    const tp_tiers_plan *plan = to->rows->plan;
+    /* A loop of its own, so that the loads which miss the cache overlap. */
+    tp_standing standings[TP_BATCH_ROWS];
+    for (uint32_t row = 0; row < batch->count; row++)
+        standings[row] = levels[row] != TP_NO_LEVEL ? to->rows->standings[levels[row]] : 0;
+
+    const tp_cell status = {.data = to->rows->status, .size = (uint32_t)strlen(to->rows->status)};
+    char digits[TP_BATCH_ROWS * RANK_CHARS + TP_DECIMAL_CHARS], *next_digits = digits;
+    tp_cell added[TP_BATCH_ROWS * MOST_ADDED], *next = added;
+    for (uint32_t row = 0; row < batch->count; row++) {
+        const tp_standing standing = standings[row];
+        const size_t size = standing != 0 ? tp_count_format(standing >> 8, next_digits) : 0;
+        *next++ = (tp_cell){.data = next_digits, .size = (uint32_t)size, .kind = TP_CELL_NUMBER};
+        *next++ = standing != 0 ? plan->cuts.labels[(uint8_t)standing] : TP_EMPTY_CELL;
+        if (plan->setup.live) *next++ = status;
+        next_digits += size;
+    }
+    tp_carrier_write(plan->carrier, lane, batch, added, to->out);
+    return true;
+}
+
+static bool write_block(void *state, size_t part, unsigned lane, tp_output *out, tp_error *err) {
+    const tp_tiered_rows *rows = state;
+    return tp_shelf_read(rows->shelf, rows->first_block + part, lane, write_batch,
+                         &(writing){rows, out}, err);
+}
+
+bool tp_tiered_rows_write(tp_tiered_rows *rows, const char *status, tp_output *out, tp_error *err) {
+    const tp_batch *heading = tp_shelf_heading(rows->shelf);
+    if (heading == NULL) return true;
+    g_strlcpy(rows->status, status, TP_PADDING);
+    if (!note_segment_end(rows, err) || !tp_levels_rank(rows->levels, out->pool, err) ||
+        !tp_carrier_offer(rows->plan->carrier, heading, out, err))
+        return false;
+    for (guint i = 0; i < rows->segment_ends->len; i++) {
+        const size_t end = g_array_index(rows->segment_ends, size_t, i);
+        if (!tp_levels_next_segment(rows->levels, &rows->standings, err) ||
+            !tp_output_parts(out, end - rows->first_block, write_block, rows, err))
+            return false;
+        rows->first_block = end;
+    }
+    return true;
+}

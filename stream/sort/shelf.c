@@ -1,0 +1,95 @@
+/*   block   (batch_head | a mark for each row, if any | packed rows)... */
+#include "stream/sort/shelf.h"
+
+#include "stream/core/pack.h"
+#include "stream/sort/keeper.h"
+#include "stream/sort/scratch.h"
+#include "stream/sort/spool.h"
+
+enum { BLOCK_BYTES = 64 << 10 };
+
+typedef struct batch_head {
+    uint32_t origin;
+    uint16_t rows, marks;
+} batch_head;
+
+typedef struct shelf_lane {
+    tp_batch *batch;
+    tp_buffer space;
+} shelf_lane;
+
+struct tp_shelf {
+    tp_needs needs;
+    tp_keeper *keeper;
+    tp_spool *spool;
+    tp_buffer block;
+    unsigned lane_count;
+    shelf_lane lanes[];
+};
+
+tp_shelf *tp_shelf_create(const tp_needs *needs, size_t memory_bytes, unsigned lanes) {
+    tp_shelf *shelf = g_malloc0(sizeof *shelf + lanes * sizeof(shelf_lane));
+    shelf->needs = *needs;
+    shelf->keeper = tp_keeper_create(needs);
+    shelf->spool = tp_spool_create(memory_bytes);
+    shelf->lane_count = lanes;
+    return shelf;
+}
+
+void tp_shelf_destroy(tp_shelf *shelf) {
+    if (shelf == NULL) return;
+    for (unsigned i = 0; i < shelf->lane_count; i++) {
+        tp_batch_destroy(shelf->lanes[i].batch);
+        tp_buffer_free(&shelf->lanes[i].space);
+    }
+    tp_buffer_free(&shelf->block);
+    tp_spool_destroy(shelf->spool);
+    tp_keeper_destroy(shelf->keeper);
+    g_free(shelf);
+}
+
+bool tp_shelf_close_block(tp_shelf *shelf, size_t *block_count, tp_error *err) {
+    const tp_text block = tp_buffer_text(&shelf->block);
+    shelf->block.size = 0;
+    const bool ok = block.size == 0 || tp_spool_add(shelf->spool, block, err);
+    *block_count = tp_spool_count(shelf->spool);
+    return ok;
+}
+
+bool tp_shelf_put(tp_shelf *shelf, tp_batch *batch, const uint32_t *marks, tp_error *err) {
+    batch_head head = {.rows = (uint16_t)batch->count,
+                       .marks = marks != NULL ? (uint16_t)batch->count : 0};
+    if (!tp_keeper_admit(shelf->keeper, batch, &head.origin, err)) return false;
+    if (head.rows == 0) return true;
+    tp_buffer_append(&shelf->block, &head, sizeof head);
+    tp_buffer_append(&shelf->block, marks, head.marks * sizeof *marks);
+    tp_pack_rows(batch, 0, head.rows, &shelf->needs, &shelf->block);
+    size_t block_count;
+    return shelf->block.size < BLOCK_BYTES || tp_shelf_close_block(shelf, &block_count, err);
+}
+
+static tp_batch *reopen(tp_shelf *shelf, unsigned lane, uint32_t origin) {
+    shelf_lane *own = &shelf->lanes[lane];
+    if (own->batch == NULL) own->batch = tp_batch_create();
+    tp_keeper_reopen(shelf->keeper, origin, own->batch);
+    return own->batch;
+}
+
+tp_batch *tp_shelf_heading(tp_shelf *shelf) {
+    return tp_keeper_has_any(shelf->keeper) ? reopen(shelf, 0, 0) : NULL;
+}
+
+bool tp_shelf_read(tp_shelf *shelf, size_t block, unsigned lane, tp_shelf_visit *visit, void *state,
+                   tp_error *err) {
+    tp_text rest;
+    if (!tp_spool_read(shelf->spool, block, &shelf->lanes[lane].space, &rest, err)) return false;
+    for (batch_head head; tp_text_take(&rest, &head, sizeof head);) {
+        uint32_t marks[TP_BATCH_ROWS];
+        tp_batch *batch = reopen(shelf, lane, head.origin);
+        if (!tp_text_take(&rest, marks, head.marks * sizeof *marks) ||
+            !tp_unpack_rows(&rest, head.rows, &shelf->needs, batch))
+            return tp_scratch_fail_damaged(err);
+        if (!visit(state, lane, batch, marks, err)) return false;
+    }
+    return true;
+}
