@@ -56,7 +56,8 @@ static bool dispatch(int argc, char **argv, tp_context *context, tp_error *err) 
         return tp_refuse(err, "the command comes before its options; see tickpipe --help");
     const tp_command *command = tp_command_find(argv[wants_help ? 2 : 1], ~0U, "command", err);
     if (command == NULL) return false;
-    return wants_help ? print_help(command, err) : run_command(command, argc - 1, argv + 1, context, err);
+    return wants_help ? print_help(command, err)
+                      : run_command(command, argc - 1, argv + 1, context, err);
 }
 
 int tp_cli_main(int argc, char **argv) {

@@ -4,7 +4,8 @@
 #include "cli/run/assembly.h"
 #include "cli/run/places.h"
 
-static bool list(const tp_request *request, const tp_plan *plan, tp_context *context, tp_error *err) {
+static bool list(const tp_request *request, const tp_plan *plan, tp_context *context,
+                 tp_error *err) {
     const tp_task_request *task = &request->tasks[0];
     const tp_sink_setup sink_setup = {.settings = &task->output,
                                       .kafka = &request->kafka,

@@ -16,8 +16,9 @@ typedef struct parser {
 /* The option that a word such as --window=5s or -oFILE names in full. argp would also take any
  * beginning of a name, but a script that relied on one would break when an option is added. */
 static const tp_option *option_typed(const char *word, tp_error *err) {
-    if (word[1] == '-') return tp_option_find((tp_text){word + 2, strcspn(word + 2, "=")}, "--", err);
-    TP_EACH_OPTION(option) {
+    if (word[1] == '-')
+        return tp_option_find((tp_text){word + 2, strcspn(word + 2, "=")}, "--", err);
+    TP_EACH_OPTION (option) {
         if (option->letter == word[1]) return option;
     }
     const tp_text name = {word + 1, strcspn(word + 1, "=")};
@@ -69,7 +70,7 @@ bool tp_arguments_parse(int argc, char **argv, tp_arguments *arguments, tp_error
     /* argp knows every command's options, so that a misplaced one is told from a mistyped one. */
     g_autoptr(GArray) rows = g_array_new(true, true, sizeof(struct argp_option));
     g_array_append_vals(rows, &(struct argp_option){.name = "help", .key = 'h'}, 1);
-    TP_EACH_OPTION(option) {
+    TP_EACH_OPTION (option) {
         const int key = option->letter ? option->letter : FIRST_LONG_KEY + (int)rows->len;
         const struct argp_option row = {.name = option->name, .key = key, .arg = option->argument};
         g_array_append_val(rows, row);

@@ -142,7 +142,8 @@ static bool refuse_lack(const cJSON *object, const char *wanted, const char *sha
 
 static bool start_task(const cJSON *entry, tp_request *request, size_t task, tp_error *err) {
     const cJSON *name = cJSON_GetObjectItemCaseSensitive(entry, "operator");
-    if (!cJSON_IsString(name)) return refuse_lack(entry, "operator", "{\"operator\": \"avg\"}", err);
+    if (!cJSON_IsString(name))
+        return refuse_lack(entry, "operator", "{\"operator\": \"avg\"}", err);
     const tp_command *command = tp_command_find(name->valuestring, TP_OPERATORS, "operator", err);
     if (command != NULL) tp_request_init_task(request, task, command);
     return command != NULL;

@@ -14,7 +14,7 @@ char *tp_suggest(const char *const *names, const char *dashes, tp_text typed) {
 
 char *tp_command_names(unsigned commands) {
     GString *names = g_string_new("");
-    TP_EACH_COMMAND(command) {
+    TP_EACH_COMMAND (command) {
         if (command->bit & commands)
             g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", command->name);
     }
@@ -23,7 +23,7 @@ char *tp_command_names(unsigned commands) {
 
 const tp_command *tp_command_find(const char *name, unsigned among, const char *kind,
                                   tp_error *err) {
-    TP_EACH_COMMAND(command) {
+    TP_EACH_COMMAND (command) {
         if ((command->bit & among) && strcmp(command->name, name) == 0) return command;
     }
     g_autofree char *listed = tp_command_names(among);
@@ -36,7 +36,7 @@ const tp_command *tp_command_find(const char *name, unsigned among, const char *
 
 const tp_option *tp_option_find(tp_text name, const char *dashes, tp_error *err) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    TP_EACH_OPTION(option) {
+    TP_EACH_OPTION (option) {
         if (tp_text_is(name, option->name)) return option;
         if (name.size == 1 && option->letter == name.data[0] && *dashes == '\0') return option;
         g_ptr_array_add(names, (char *)option->name);

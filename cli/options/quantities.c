@@ -8,8 +8,9 @@
 static const struct {
     const char *name;
     int64_t ns;
-} time_units[] = {{"d", TP_DAY},          {"h", TP_HOUR},         {"m", TP_MINUTE}, {"s", TP_SECOND},
-                  {"ms", TP_MILLISECOND}, {"us", TP_MICROSECOND}, {"ns", 1}};
+} time_units[] = {{"d", TP_DAY},    {"h", TP_HOUR},         {"m", TP_MINUTE},
+                  {"s", TP_SECOND}, {"ms", TP_MILLISECOND}, {"us", TP_MICROSECOND},
+                  {"ns", 1}};
 
 /* `digits` / `divisor`, exactly. */
 typedef struct amount {

@@ -5,7 +5,7 @@
 #include "cli/run/places.h"
 
 static void store_presets(tp_request *request, tp_task_request *task) {
-    TP_EACH_OPTION(option) {
+    TP_EACH_OPTION (option) {
         tp_error err;
         if (option->preset == NULL || option->per_task != (task != NULL)) continue;
         if (!tp_value_store(option, option->preset, request, task, &err)) g_assert_not_reached();
@@ -47,7 +47,8 @@ bool tp_request_blame(const tp_request *request, size_t task, tp_error *err) {
 
 /* Brokers come and go, so a topic is known by its name alone. */
 static void add_line(GString *lines, const char *owner, const char *name, const char *value) {
-    g_autofree char *escaped = g_strescape(tp_is_kafka_url(value) ? tp_topics_of(value) : value, "\"");
+    g_autofree char *escaped =
+        g_strescape(tp_is_kafka_url(value) ? tp_topics_of(value) : value, "\"");
     g_string_append_printf(lines, "%s%s=%s\n", owner, name, escaped);
 }
 
@@ -55,7 +56,7 @@ static void add_options(GString *lines, const char *owner, const tp_request *req
                         const tp_task_request *task) {
     g_autofree char *prefix = g_strconcat(owner, "--", NULL);
     g_autoptr(GString) value = g_string_new("");
-    TP_EACH_OPTION(option) {
+    TP_EACH_OPTION (option) {
         if (!option->saved || option->per_task != (task != NULL)) continue;
         tp_value_describe(option, request, task, g_string_truncate(value, 0));
         add_line(lines, prefix, option->name, value->str);

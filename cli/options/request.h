@@ -26,6 +26,7 @@ typedef struct tp_request {
     bool follow, plain, drop;
     const char *checkpoint, *rejects, *stats, *metrics;
     uint64_t threads, memory_bytes;
+    uint64_t rows, seed; /* Of a sample. */
 
     tp_task_request *tasks;
     size_t task_count;

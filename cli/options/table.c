@@ -113,7 +113,7 @@ static const tp_option exchange_options[] = {
 
 static const tp_option output_options[] = {
     {"output", TP_VALUE_PATH, "PLACE", TASK(output.target), PIPELINES | TP_PARTITIONS,
-     "Where results go: - for stdout, FILE, DIR/ or kafka://HOST:PORT/TOPIC", .preset = "-",
+     "Where results go: FILE, DIR/, kafka://HOST:PORT/TOPIC, or - for stdout", .preset = "-",
      .letter = 'o', .saved = true},
     {"to", TP_VALUE_CHOICE, "csv|tsv|jsonl|table|excel", TASK(output.to), PIPELINES | TP_PARTITIONS,
      "The output's format; by default its extension tells, else a table on a terminal, JSON for "
@@ -183,6 +183,14 @@ static const tp_option run_options[] = {
      "Memory for windows and sorting; a finite run goes on in temporary files", .preset = "256M"},
     {0},
 };
+
+static const tp_option sample_options[] = {
+    {"rows", TP_VALUE_COUNT, "N", RUN(rows), TP_SAMPLE,
+     "How many rows; by default as many as suit the kind", .most = UINT32_MAX},
+    {"seed", TP_VALUE_COUNT, "N", RUN(seed), TP_SAMPLE,
+     "Another seed gives other rows", .preset = "1", .most = UINT32_MAX},
+    {0},
+};
 /* clang-format on */
 
 const tp_option_group tp_option_groups[] = {
@@ -195,5 +203,6 @@ const tp_option_group tp_option_groups[] = {
     {"Live runs", live_options},
     {"Kafka", kafka_options},
     {"Accounting and resources", run_options},
+    {"Samples", sample_options},
     {0},
 };

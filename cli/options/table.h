@@ -84,14 +84,20 @@ typedef struct tp_option_group {
 extern const tp_command tp_commands[];
 extern const tp_option_group tp_option_groups[];
 
-#define TP_EACH_COMMAND(command) for (const tp_command *command = tp_commands; command->name; command++)
-#define TP_EACH_GROUP(group) for (const tp_option_group *group = tp_option_groups; group->title; group++)
-#define TP_EACH_OPTION_IN(group, option) for (const tp_option *option = (group)->options; option->name; option++)
-#define TP_EACH_OPTION(option) TP_EACH_GROUP(option##_group) TP_EACH_OPTION_IN(option##_group, option)
+#define TP_EACH_COMMAND(command)                                                                   \
+    for (const tp_command *command = tp_commands; command->name; command++)
+#define TP_EACH_GROUP(group)                                                                       \
+    for (const tp_option_group *group = tp_option_groups; group->title; group++)
+#define TP_EACH_OPTION_IN(group, option)                                                           \
+    for (const tp_option *option = (group)->options; option->name; option++)
+#define TP_EACH_OPTION(option)                                                                     \
+    TP_EACH_GROUP (option##_group)                                                                 \
+        TP_EACH_OPTION_IN (option##_group, option)
 
 /* These refuse an unknown name, and suggest the nearest. `among` is a set of tp_command_bit;
  * `dashes` goes before an option's name in the message. */
-const tp_command *tp_command_find(const char *name, unsigned among, const char *kind, tp_error *err);
+const tp_command *tp_command_find(const char *name, unsigned among, const char *kind,
+                                  tp_error *err);
 const tp_option *tp_option_find(tp_text name, const char *dashes, tp_error *err);
 
 /* Whether a command's help lists the option. `run` takes more than it lists: all that its

@@ -48,7 +48,8 @@ static int find_word(const tp_option *option, const char *text, tp_error *err) {
     for (int i = 0; words[i] != NULL; i++)
         if (strcmp(words[i], text) == 0) return i;
     g_autofree char *hint = tp_suggest((const char *const *)words, "", tp_text_of(text));
-    tp_refuse(err, "%s is not one of %s%s", tp_quote(tp_text_of(text)).text, option->argument, hint);
+    tp_refuse(err, "%s is not one of %s%s", tp_quote(tp_text_of(text)).text, option->argument,
+              hint);
     return -1;
 }
 
@@ -121,7 +122,7 @@ bool tp_value_store(const tp_option *option, const char *text, tp_request *reque
 }
 
 static bool store_given(const tp_given *given, tp_request *request, tp_task_request *task,
-                    tp_error *err) {
+                        tp_error *err) {
     const tp_option *option = given->option;
     if (option->type == TP_VALUE_LIST) {
         if (given->texts->len == 0)

@@ -13,9 +13,11 @@ static char *words_of_option(const tp_option *option) {
 
 static void bash_command(const tp_command *command, GString *out) {
     g_autofree char *words = words_of(command->operands);
-    g_string_append_printf(out, "    %s) words='%s' options='--help", command->name, words != NULL ? words : "");
-    TP_EACH_OPTION(option) {
-        if (tp_option_is_listed(option, command)) g_string_append_printf(out, " --%s", option->name);
+    g_string_append_printf(out, "    %s) words='%s' options='--help", command->name,
+                           words != NULL ? words : "");
+    TP_EACH_OPTION (option) {
+        if (tp_option_is_listed(option, command))
+            g_string_append_printf(out, " --%s", option->name);
     }
     g_string_append(out, "' ;;\n");
 }
@@ -24,15 +26,20 @@ void tp_write_bash_completion(GString *out) {
     g_string_append(out, "# shellcheck shell=bash\n_tickpipe() {\n"
                          "    local word=${COMP_WORDS[COMP_CWORD]} options='' words=''\n"
                          "    case ${COMP_WORDS[1]} in\n");
-    TP_EACH_COMMAND(command) { bash_command(command, out); }
+    TP_EACH_COMMAND (command) {
+        bash_command(command, out);
+    }
     g_string_append(out, "    esac\n    case ${COMP_WORDS[COMP_CWORD - 1]} in\n");
-    TP_EACH_OPTION(option) {
+    TP_EACH_OPTION (option) {
         g_autofree char *words = words_of_option(option);
-        if (words != NULL) g_string_append_printf(out, "    --%s) words='%s' ;;\n", option->name, words);
+        if (words != NULL)
+            g_string_append_printf(out, "    --%s) words='%s' ;;\n", option->name, words);
     }
     g_string_append(out, "    esac\n    [[ $word == -* ]] && words=$options\n"
                          "    ((COMP_CWORD == 1)) && words='--help --version");
-    TP_EACH_COMMAND(command) { g_string_append_printf(out, " %s", command->name); }
+    TP_EACH_COMMAND (command) {
+        g_string_append_printf(out, " %s", command->name);
+    }
     g_string_append(out, "'\n    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$word\")\n}\n"
                          "complete -o default -F _tickpipe tickpipe\n");
 }
@@ -58,7 +65,7 @@ static void zsh_option(const tp_option *option, const char *spelling, GString *o
 static void zsh_command(const tp_command *command, GString *out) {
     g_string_append_printf(out, "%s)\n    _arguments '--help[Show options and examples]'",
                            command->name);
-    TP_EACH_OPTION(option) {
+    TP_EACH_OPTION (option) {
         if (!tp_option_is_listed(option, command)) continue;
         g_autofree char *name = g_strconcat("--", option->name, option->argument ? "=" : "", NULL);
         zsh_option(option, name, out);
@@ -72,9 +79,13 @@ static void zsh_command(const tp_command *command, GString *out) {
 void tp_write_zsh_completion(GString *out) {
     g_string_append(out, "#compdef tickpipe\n\nif ((CURRENT == 2)); then\n    local -a names\n"
                          "    set -A names");
-    TP_EACH_COMMAND(command) { zsh_word(out, g_strconcat(command->name, ":", command->summary, NULL)); }
+    TP_EACH_COMMAND (command) {
+        zsh_word(out, g_strconcat(command->name, ":", command->summary, NULL));
+    }
     g_string_append(out, "\n    _describe command names\n    return\nfi\n"
                          "shift words\n((CURRENT--))\ncase $words[1] in\n");
-    TP_EACH_COMMAND(command) { zsh_command(command, out); }
+    TP_EACH_COMMAND (command) {
+        zsh_command(command, out);
+    }
     g_string_append(out, "esac\n");
 }

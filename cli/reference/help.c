@@ -20,7 +20,7 @@ char *tp_option_usage(const tp_option *option) {
 void tp_write_overview(GString *out) {
     g_string_append(out, "Usage: tickpipe COMMAND [INPUT...] [OPTION...]\n"
                          "Computes " TP_TAGLINE ".\n\nCommands:\n");
-    TP_EACH_COMMAND(command) {
+    TP_EACH_COMMAND (command) {
         g_string_append_printf(out, "  %-12s%s\n", command->name, command->summary);
     }
     g_string_append(out, "\nTry it:\n  tickpipe sample trades | tickpipe bars\n\n"
@@ -30,12 +30,13 @@ void tp_write_overview(GString *out) {
 
 void tp_write_examples(const tp_command *command, const char *indent, GString *out) {
     for (const tp_example *example = command->examples; example->line != NULL; example++)
-        g_string_append_printf(out, "%s# %s\n%stickpipe %s\n", indent, example->purpose, indent, example->line);
+        g_string_append_printf(out, "%s# %s\n%stickpipe %s\n", indent, example->purpose, indent,
+                               example->line);
 }
 
 static void list_group(const tp_option_group *group, const tp_command *command, GArray *rows) {
     bool headed = false;
-    TP_EACH_OPTION_IN(group, option) {
+    TP_EACH_OPTION_IN (group, option) {
         if (!tp_option_is_listed(option, command)) continue;
         if (!headed) {
             const struct argp_option heading = {.doc = g_strconcat(group->title, ":", NULL)};
@@ -55,7 +56,9 @@ static void clear_row(void *row) { g_free((char *)((struct argp_option *)row)->d
 void tp_write_command_help(const tp_command *command, GString *out) {
     g_autoptr(GArray) rows = g_array_new(true, true, sizeof(struct argp_option));
     g_array_set_clear_func(rows, clear_row);
-    TP_EACH_GROUP(group) { list_group(group, command, rows); }
+    TP_EACH_GROUP (group) {
+        list_group(group, command, rows);
+    }
     const bool reads = strstr(command->operands, "INPUT") != NULL;
     g_autofree char *name = g_strconcat("tickpipe ", command->name, NULL);
     g_autofree char *doc = g_strconcat(command->summary, ".\n\n", command->details,

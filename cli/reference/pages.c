@@ -51,11 +51,15 @@ void tp_write_manual(GString *out) {
                          ".RI [ OPTION ...]\n");
     roff(out, ".SH DESCRIPTION\n", TP_ABOUT_INPUTS " Results go to stdout, all else to stderr.");
     g_string_append(out, ".SH COMMANDS\n");
-    TP_EACH_COMMAND(command) { roff_command(command, out); }
+    TP_EACH_COMMAND (command) {
+        roff_command(command, out);
+    }
     roff(out, ".SH OPTIONS\n", ABOUT_VALUES);
-    TP_EACH_GROUP(group) {
+    TP_EACH_GROUP (group) {
         roff(out, ".SS ", group->title);
-        TP_EACH_OPTION_IN(group, option) { roff_option(option, out); }
+        TP_EACH_OPTION_IN (group, option) {
+            roff_option(option, out);
+        }
     }
     g_string_append(out, ".SH ENVIRONMENT\n");
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
@@ -92,12 +96,16 @@ void tp_write_markdown(GString *out) {
     g_string_append(out, "# Commands and options\n\n"
                          "<!-- Made by `tickpipe reference markdown`. -->\n\n" TP_ABOUT_INPUTS
                          "\n\n" ABOUT_VALUES "\n\n" ABOUT_STATUS "\n\n## Commands\n");
-    TP_EACH_COMMAND(command) { markdown_command(command, out); }
+    TP_EACH_COMMAND (command) {
+        markdown_command(command, out);
+    }
     g_string_append(out, "\n## Options\n");
-    TP_EACH_GROUP(group) {
+    TP_EACH_GROUP (group) {
         g_string_append_printf(out, "\n### %s\n\n| option | meaning | commands |\n|---|---|---|\n",
                                group->title);
-        TP_EACH_OPTION_IN(group, option) { markdown_option(option, out); }
+        TP_EACH_OPTION_IN (group, option) {
+            markdown_option(option, out);
+        }
     }
     g_string_append(out, "\n## Environment\n\n| variable | meaning |\n|---|---|\n");
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {

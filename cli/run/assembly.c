@@ -28,7 +28,8 @@ static tp_calendar *open_calendar(const tp_operator_settings *settings, tp_error
                               settings->holidays, err);
 }
 
-tp_operator *tp_assembly_new_operator(const tp_assembly *assembly, size_t task, const tp_operator_setup *setup, tp_error *err) {
+tp_operator *tp_assembly_new_operator(const tp_assembly *assembly, size_t task,
+                                      const tp_operator_setup *setup, tp_error *err) {
     tp_operator *op = assembly->request->tasks[task].command->create(setup, err);
     if (op == NULL || setup->view->roles[TP_ROLE_ID] == NULL) return op;
     return tp_dedup_wrap(op, setup, err);
@@ -77,7 +78,8 @@ static bool make_plan(tp_assembly *assembly, tp_error *err) {
 static bool serve_metrics(tp_assembly *assembly, tp_error *err) {
     if (assembly->request->metrics == NULL) return true;
     assembly->metrics = tp_metrics_open(assembly->request->metrics, err);
-    if (assembly->metrics != NULL) tp_assembly_observe(assembly, tp_metrics_observer(assembly->metrics));
+    if (assembly->metrics != NULL)
+        tp_assembly_observe(assembly, tp_metrics_observer(assembly->metrics));
     return assembly->metrics != NULL;
 }
 

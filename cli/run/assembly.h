@@ -15,7 +15,7 @@ typedef struct tp_assembly {
     tp_mode mode;
     tp_run run;
     tp_operator_setup *setups; /* One for each task. */
-    char *rejects_place; /* NULL: none are kept or, live, they go to stderr. */
+    char *rejects_place;       /* NULL: none are kept or, live, they go to stderr. */
     char **file_inputs;
     tp_output_settings rejects_settings, stats_settings;
     tp_sink *stats;
@@ -30,9 +30,11 @@ TP_NODISCARD bool tp_assembly_start(tp_assembly *assembly, const tp_request *req
                                     tp_context *context, tp_error *err);
 /* Another operator like a task's, for the caller to destroy. `setup` is the task's or a changed
  * copy, and outlives the operator. */
-tp_operator *tp_assembly_new_operator(const tp_assembly *assembly, size_t task, const tp_operator_setup *setup, tp_error *err);
+tp_operator *tp_assembly_new_operator(const tp_assembly *assembly, size_t task,
+                                      const tp_operator_setup *setup, tp_error *err);
 /* The time that --offset names, or TP_NO_TIME. */
-TP_NODISCARD bool tp_assembly_offset(const tp_assembly *assembly, int64_t *offset_ns, tp_error *err);
+TP_NODISCARD bool tp_assembly_offset(const tp_assembly *assembly, int64_t *offset_ns,
+                                     tp_error *err);
 /* tp_plan_skips, for a source's set-up. */
 bool tp_assembly_skips(const void *plan, const tp_constant *folder);
 

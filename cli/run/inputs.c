@@ -25,7 +25,8 @@ static tp_source *open_files(const tp_assembly *assembly, tp_error *err) {
         .encoding = request->read.encoding,
         .follow = request->follow,
         /* Beside a live topic, files that are not followed are read once, as live input. */
-        .resumable = request->checkpoint != NULL || (assembly->mode.live_source && !request->follow),
+        .resumable =
+            request->checkpoint != NULL || (assembly->mode.live_source && !request->follow),
         .context = assembly->run.context,
         .skips = tp_assembly_skips,
         .skips_state = assembly->run.plan,
@@ -40,7 +41,8 @@ static tp_source *open_topics(const tp_assembly *assembly, const char *url, tp_e
                                .context = assembly->run.context,
                                .live = assembly->mode.live_source,
                                .latest_day = watching ? assembly->run.tasks[0].calendar : NULL};
-    return tp_assembly_offset(assembly, &setup.offset_ns, err) ? tp_consumer_open(&setup, err) : NULL;
+    return tp_assembly_offset(assembly, &setup.offset_ns, err) ? tp_consumer_open(&setup, err)
+                                                               : NULL;
 }
 
 static bool add_source(GPtrArray *sources, tp_source *source) {

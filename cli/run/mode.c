@@ -42,8 +42,10 @@ static bool check_source(const tp_request *request, tp_mode mode, tp_error *err)
 static bool check_recoverable(const tp_request *request, const char *option, const char *place,
                               tp_error *err) {
     if (request->kafka.group != NULL && !tp_is_kafka_url(place))
-        return tp_refuse(err, "--group writes only to topics: give %s kafka://HOST:PORT/TOPIC, or "
-                              "use --checkpoint DIR for files", option);
+        return tp_refuse(err,
+                         "--group writes only to topics: give %s kafka://HOST:PORT/TOPIC, or "
+                         "use --checkpoint DIR for files",
+                         option);
     if (request->checkpoint != NULL && tp_is_stream(place))
         return tp_refuse(err, "--checkpoint cannot take back what went to %s: give %s FILE",
                          tp_is_stdout(place) ? "stdout" : place, option);
@@ -58,7 +60,8 @@ static bool check_recovery(const tp_request *request, tp_error *err) {
         return tp_refuse(err, "--group reads only topics; for files, use --checkpoint DIR");
     if (request->checkpoint != NULL && g_strv_contains((const char *const *)request->inputs, "-"))
         return tp_refuse(err, "--checkpoint cannot read stdin again after a restart: name a file");
-    return request->rejects == NULL || check_recoverable(request, "--rejects", request->rejects, err);
+    return request->rejects == NULL ||
+           check_recoverable(request, "--rejects", request->rejects, err);
 }
 
 static bool check_task(const tp_request *request, const tp_task_request *task, tp_mode mode,
@@ -73,8 +76,9 @@ static bool check_task(const tp_request *request, const tp_task_request *task, t
         return tp_refuse(err, "--partitions is for a topic; for folders, use --partition-by");
     if (mode.live_source && to_topic && count_topic_inputs(request) > 0 &&
         request->kafka.group == NULL)
-        return tp_refuse(err, "a live run from Kafka to Kafka needs --group NAME%s, or a restart "
-                              "would repeat results",
+        return tp_refuse(err,
+                         "a live run from Kafka to Kafka needs --group NAME%s, or a restart "
+                         "would repeat results",
                          request->checkpoint != NULL ? " in place of --checkpoint" : "");
     return check_recoverable(request, "-o", output->target, err);
 }

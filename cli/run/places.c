@@ -44,7 +44,8 @@ char *tp_default_rejects(const tp_request *request) {
         if (tp_is_stream(output)) continue;
         /* Beside a folder, not in it, where it would be read as data. */
         g_autofree char *path = g_canonicalize_filename(output, NULL);
-        const bool is_folder = request->tasks[i].output.partition_by != NULL || g_str_has_suffix(output, "/");
+        const bool is_folder =
+            request->tasks[i].output.partition_by != NULL || g_str_has_suffix(output, "/");
         return g_strconcat(is_folder ? path : output, ".rejects.jsonl", NULL);
     }
     return NULL;
@@ -82,7 +83,8 @@ static bool same_file(const char *a, const char *b) {
 
 /* Whether two lists, each between commas and up to a slash, have an item in common. */
 static bool lists_meet(const char *a, const char *b) {
-    g_autofree char *a_list = g_strndup(a, strcspn(a, "/")), *b_list = g_strndup(b, strcspn(b, "/"));
+    g_autofree char *a_list = g_strndup(a, strcspn(a, "/")),
+                    *b_list = g_strndup(b, strcspn(b, "/"));
     g_auto(GStrv) first = g_strsplit(a_list, ",", -1), second = g_strsplit(b_list, ",", -1);
     for (char **item = first; *item != NULL; item++)
         if (g_strv_contains((const char *const *)second, *item)) return true;
@@ -114,7 +116,8 @@ static GArray *list_uses(const tp_request *request, const char *rejects) {
         g_autofree char *role = g_strdup_printf("the output of operators[%zu]", i);
         /* The tasks of a single command, as of `watch`, share its one output. */
         if (request->job_file != NULL || i == 0)
-            add_use(uses, request->job_file ? role : "the output", request->tasks[i].output.target, true);
+            add_use(uses, request->job_file ? role : "the output", request->tasks[i].output.target,
+                    true);
         add_use(uses, "--holidays", request->tasks[i].op.holidays, false);
     }
     add_use(uses, "--rejects", rejects, true);
@@ -131,7 +134,10 @@ static GArray *list_uses(const tp_request *request, const char *rejects) {
 static bool check_address(const use *checked, tp_error *err) {
     if (tp_is_kafka_url(checked->place))
         return strchr(checked->place, '@') == NULL ||
-               tp_refuse(err, "%s has a user or password in its address; put them in a --kafka-config file", checked->role);
+               tp_refuse(
+                   err,
+                   "%s has a user or password in its address; put them in a --kafka-config file",
+                   checked->role);
     g_autofree char *scheme = g_uri_parse_scheme(checked->place);
     if (scheme == NULL || !g_str_has_prefix(checked->place + strlen(scheme), "://")) return true;
     return tp_refuse(err, "%s starts with %s://, but only files and kafka:// are known",

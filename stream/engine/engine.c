@@ -99,6 +99,8 @@ static bool start(engine *self, tp_error *err) {
 static bool finish(engine *self, bool stopped, tp_error *err) {
     if (stopped && !self->run->source->live)
         return tp_fail(err, "stopped before the end of the input");
+    self->reporter.finishing = true;
+    tp_reporter_send(&self->reporter);
     return (stopped || tp_plan_finish(self->run->plan, err)) && checkpoint(self, err) &&
            tp_stage_finish(self->stage, stopped, err);
 }

@@ -25,6 +25,7 @@ typedef struct tp_report {
     int64_t event_ns;    /* TP_NO_TIME if unknown. */
     bool zoned;          /* How to print it. */
     const char *held_by; /* The track that holds the event clock back, or NULL. */
+    bool finishing;      /* No more input is taken, and the last rows are being written. */
 } tp_report;
 
 /* Called on the engine's thread at most ten times a second, and after the last change before the

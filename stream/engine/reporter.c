@@ -7,7 +7,8 @@ void tp_reporter_send(tp_reporter *reporter) {
     tp_report report = {.bytes_done = run->source->bytes_done,
                         .bytes_total = run->source->bytes_total,
                         .tracks = run->source->tracks,
-                        .track_count = run->source->track_count};
+                        .track_count = run->source->track_count,
+                        .finishing = reporter->finishing};
     tp_stage_report(reporter->stage, &report);
     for (size_t i = 0; i < run->observer_count; i++)
         run->observers[i].report(run->observers[i].state, &report);

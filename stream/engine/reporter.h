@@ -8,7 +8,7 @@
 typedef struct tp_reporter {
     const tp_run *run;
     const tp_stage *stage;
-    bool pending;
+    bool pending, finishing;
     int64_t next_ns;
 } tp_reporter;
 
