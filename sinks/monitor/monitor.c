@@ -1,0 +1,134 @@
+#include <cJSON.h>
+
+#include "sinks/format/display.h"
+#include "sinks/monitor/plain.h"
+#include "sinks/monitor/screen.h"
+
+struct tp_monitor {
+    tp_board *board;
+    tp_screen *screen; /* One of these two is NULL. */
+    tp_plain *plain;
+    tp_buffer ranking;
+    /* Rolling windows are open many at a time, and come oldest first. That one is the fullest. */
+    bool has_open_ranking, skips_ranking;
+};
+
+static void take_tag(tp_monitor *monitor, const tp_feed_row *row) {
+    const tp_text *fields = row->fields;
+    tp_buffer *ranking = &monitor->ranking;
+    if (tp_text_is(fields[TP_FIELD_RANK], "1")) {
+        monitor->skips_ranking =
+            monitor->has_open_ranking || tp_text_is(fields[TP_FIELD_STATUS], "revised");
+        monitor->has_open_ranking |= tp_text_is(fields[TP_FIELD_STATUS], "open");
+        if (!monitor->skips_ranking) ranking->size = 0;
+    }
+    if (monitor->skips_ranking) return;
+    tp_buffer_append(ranking, " · ", ranking->size > 0 ? strlen(" · ") : 0);
+    tp_display_append(ranking, fields[TP_FIELD_TAG], "");
+    tp_buffer_append(ranking, " ", 1);
+    tp_buffer_append(ranking, fields[TP_FIELD_FREQ].data, fields[TP_FIELD_FREQ].size);
+    *tp_buffer_reserve(ranking, 1) = '\0';
+    tp_board_set_tags(monitor->board, ranking->data);
+}
+
+static const char *string_in(const cJSON *object, const char *name) {
+    const char *text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, name));
+    return text != NULL ? text : "";
+}
+
+static void take_reject(tp_monitor *monitor, tp_text line) {
+    cJSON *reject = cJSON_ParseWithLength(line.data, line.size);
+    g_autoptr(GString) notice = g_string_new("rejected ");
+    g_string_append(notice, string_in(reject, "source"));
+    for (const cJSON *item = reject != NULL ? reject->child : NULL; item != NULL; item = item->next)
+        if (cJSON_IsNumber(item)) g_string_append_printf(notice, ":%.0f", item->valuedouble);
+    g_string_append_printf(notice, ": %s", string_in(reject, "reason"));
+    tp_board_add_notice(monitor->board, notice->str);
+    cJSON_Delete(reject);
+}
+
+static void take(void *state, tp_feed feed, const tp_feed_row *row) {
+    tp_monitor *monitor = state;
+    const tp_text stock = row->fields[TP_FIELD_STOCK];
+    if (feed == TP_FEED_AVG) {
+        const tp_decimal average = tp_price_parse(row->fields[TP_FIELD_AVG], &(unsigned){0});
+        tp_board_set_average(monitor->board, stock, row->minute, average);
+    } else if (feed == TP_FEED_HIGHLOW) {
+        const tp_range range = tp_feed_range(row);
+        tp_board_set_range(monitor->board, stock, &range);
+    } else if (feed == TP_FEED_BARS) {
+        const tp_bar bar = tp_feed_bar(row);
+        tp_board_set_bar(monitor->board, stock, &bar);
+    } else if (feed == TP_FEED_TAGS) {
+        take_tag(monitor, row);
+    } else {
+        take_reject(monitor, row->fields[TP_FIELD_LINE]);
+    }
+}
+
+static bool flush(void *state, G_GNUC_UNUSED tp_error *err) {
+    ((tp_monitor *)state)->has_open_ranking = false;
+    return true;
+}
+
+static tp_monitor *create_monitor(void) {
+    tp_monitor *monitor = g_new0(tp_monitor, 1);
+    monitor->board = tp_board_create();
+    return monitor;
+}
+
+tp_monitor *tp_monitor_open_screen(tp_context *context, const char *title, tp_error *err) {
+    tp_monitor *monitor = create_monitor();
+    monitor->screen = tp_screen_open(monitor->board, context, title, err);
+    if (monitor->screen != NULL) return monitor;
+    tp_monitor_close(monitor, context);
+    return NULL;
+}
+
+tp_monitor *tp_monitor_open_plain(tp_context *context, tp_error *err) {
+    tp_monitor *monitor = create_monitor();
+    monitor->plain = tp_plain_open(monitor->board, context, err);
+    if (monitor->plain != NULL) return monitor;
+    tp_monitor_close(monitor, context);
+    return NULL;
+}
+
+void tp_monitor_close(tp_monitor *monitor, const tp_context *context) {
+    if (monitor == NULL) return;
+    if (monitor->screen != NULL) {
+        tp_screen_close(monitor->screen);
+        tp_board_pass_notices(monitor->board, context);
+    }
+    tp_plain_close(monitor->plain);
+    tp_board_destroy(monitor->board);
+    tp_buffer_free(&monitor->ranking);
+    g_free(monitor);
+}
+
+tp_sink *tp_monitor_sink(tp_monitor *monitor, tp_feed feed) {
+    const tp_feed_reader reader = monitor->plain != NULL
+                                      ? tp_plain_reader(monitor->plain)
+                                      : (tp_feed_reader){monitor->board, take, flush, monitor};
+    return tp_feed_sink_open(feed, &reader);
+}
+
+void tp_monitor_report(tp_monitor *monitor, const tp_monitor_status *status) {
+    tp_board_lock(monitor->board);
+    tp_board_set_status(monitor->board, status);
+    tp_board_unlock(monitor->board);
+}
+
+void tp_monitor_notify(void *monitor, const char *message) {
+    tp_board *board = ((tp_monitor *)monitor)->board;
+    tp_board_lock(board);
+    tp_board_add_notice(board, message);
+    tp_board_unlock(board);
+}
+
+void tp_monitor_linger(tp_monitor *monitor) {
+    if (monitor->screen == NULL) return;
+    tp_board_lock(monitor->board);
+    tp_board_end(monitor->board);
+    tp_board_unlock(monitor->board);
+    tp_screen_wait(monitor->screen);
+}
