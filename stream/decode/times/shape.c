@@ -81,8 +81,10 @@ static uint32_t shape_whole(const tp_clock_text *clock, int32_t end, tp_time_sha
     const uint32_t width = (clock->has_seconds ? 3 : 2) * (2 + colons) - colons;
     shape->clock = pictured(end - (int32_t)width, colons ? "29:59:59" : "295959  ");
     shape->clock.keep &= first_bytes(width);
-    if (!clock->loses_zeros || !shape->from_end)
+    if (colons)
         shape->clock.keep &= ~first_bytes(width - clock->whole);
+    else
+        shape->lost_zeros = width - clock->whole;
     return width;
 }
 
@@ -107,7 +109,8 @@ static bool shape_clock(const tp_time_reader *reader, tp_text text, const tp_clo
     shape->places = clock->fraction;
     shape->fraction = pictured(end - 1, " 9999999");
     if (clock->loses_zeros) {
-        shape->most_size += width - clock->whole;
+        shape->most_size += shape->lost_zeros;
+        shape->lost_zeros = 0;
         shape->least_size = shape->most_size - (reader->padded ? 1 : width - 1);
     }
     return true;

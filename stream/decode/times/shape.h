@@ -26,6 +26,7 @@ typedef struct tp_time_shape {
     tp_clock_kind kind;
     uint32_t least_size, most_size; /* Of the time cell. */
     bool from_end;                  /* The clock's rules count from the cell's end. */
+    uint32_t lost_zeros;            /* Of a packed clock in a cell of `most_size`. */
     bool half_day;
     uint32_t afternoon_hours;
     tp_word_rule clock;        /* From the hour on; of a count, its last eight whole digits. */

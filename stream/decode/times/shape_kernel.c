@@ -21,23 +21,26 @@ TP_INLINE tp_words first_bytes(tp_words count) {
     return ~(all(UINT64_MAX) << (count * 8 & 63)) | above(count, 7);
 }
 
-TP_INLINE tp_words sizes_of(const tp_cell *cells) {
-    tp_words sizes = {0};
-#pragma GCC unroll 8
-    for (int lane = 0; lane < LANES; lane++) sizes[lane] = cells[lane].size;
-    return sizes;
-}
+#if TP_VECTOR_BYTES == 64
+#define EACH_LANE(of) of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7)
+#elif TP_VECTOR_BYTES == 32
+#define EACH_LANE(of) of(0), of(1), of(2), of(3)
+#else
+#define EACH_LANE(of) of(0), of(1)
+#endif
 
-TP_INLINE tp_words gather_from(const tp_cell *cells, bool from_end, int32_t at) {
-    tp_words text = {0};
-#pragma GCC unroll 8
-    for (int lane = 0; lane < LANES; lane++)
-        text[lane] = tp_load64(cells[lane].data + (from_end ? cells[lane].size : 0) + at);
-    return text;
+TP_INLINE tp_words sizes_of(const tp_cell *cells) {
+    static_assert(sizeof(tp_cell) == 16 && offsetof(tp_cell, size) == 8, "sizes are odd words");
+#define ODD(lane) (2 * (lane) + 1)
+    const tp_words first = (tp_words)tp_bytes_load((const char *)cells);
+    const tp_words second = (tp_words)tp_bytes_load((const char *)(cells + LANES / 2));
+    return __builtin_shufflevector(first, second, EACH_LANE(ODD)) & UINT32_MAX;
 }
 
 TP_INLINE tp_words gather(const tp_cell *cells, bool from_end, int32_t at) {
-    return from_end ? gather_from(cells, true, at) : gather_from(cells, false, at);
+#define FROM_START(lane) tp_load64(cells[lane].data + at)
+#define FROM_END(lane) tp_load64(cells[lane].data + cells[lane].size + at)
+    return from_end ? (tp_words){EACH_LANE(FROM_END)} : (tp_words){EACH_LANE(FROM_START)};
 }
 
 /* The digits' values, each in its byte. */
@@ -97,9 +100,10 @@ TP_INLINE tp_words read_midnight(const tp_time_shape *shape, const tp_cell *cell
 TP_INLINE tp_words read_clock_seconds(const tp_time_shape *shape, const tp_cell *cells,
                                       tp_words sizes, tp_words *bad) {
     tp_words digits = gather(cells, shape->from_end, shape->clock.at), keep = all(UINT64_MAX);
-    if (shape->from_end) {
+    if (shape->kind == TP_CLOCK_PACKED) {
         /* A number that has lost zeros does not start with one. */
-        const tp_words lost_bits = (shape->most_size - sizes) * 8 & 63;
+        const tp_words shorter = shape->from_end ? shape->most_size - sizes : all(0);
+        const tp_words lost_bits = (shorter + shape->lost_zeros) * 8 & 63;
         keep <<= lost_bits;
         *bad |= (tp_words)((digits >> lost_bits & 0xFF) == '0') & above(lost_bits, 0);
     }
