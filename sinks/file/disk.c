@@ -2,23 +2,9 @@
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
-#include <poll.h>
 #include <sys/sendfile.h>
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-
-bool tp_write_all(int fd, tp_text bytes) {
-    while (bytes.size > 0) {
-        const ssize_t done = write(fd, bytes.data, bytes.size);
-        if (done >= 0)
-            bytes = (tp_text){bytes.data + done, bytes.size - (size_t)done};
-        else if (errno == EAGAIN) /* Another program may have left a shared pipe non-blocking. */
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return false;
-    }
-    return true;
-}
 
 bool tp_copy_range(int from, uint64_t offset, uint64_t size, int to) {
     const off_t end = (off_t)(offset + size);
@@ -28,14 +14,6 @@ bool tp_copy_range(int from, uint64_t offset, uint64_t size, int to) {
         if (done <= 0 && errno != EINTR) return false;
     }
     return true;
-}
-
-bool tp_sync_path(const char *path) {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return false;
-    const bool ok = fsync(fd) == 0;
-    close(fd);
-    return ok;
 }
 
 void tp_inherit_access(int fd, const struct stat *old) {

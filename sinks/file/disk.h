@@ -4,13 +4,11 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "stream/core/disk.h"
 #include "stream/core/error.h"
 
-TP_NODISCARD bool tp_write_all(int fd, tp_text bytes);
 /* Writes `size` bytes from `offset` in `from` at the position of `to`. */
 TP_NODISCARD bool tp_copy_range(int from, uint64_t offset, uint64_t size, int to);
-/* Takes a file or a folder. */
-TP_NODISCARD bool tp_sync_path(const char *path);
 /* Gives a file the owners and mode of the one that it replaces, as far as we may. */
 void tp_inherit_access(int fd, const struct stat *old);
 /* Fails with the text of errno, or as TP_READER_GONE. `path` may be NULL for stdout. */

@@ -47,6 +47,7 @@ typedef struct tp_chunk {
     uint32_t rank;  /* Orders equal times: the file's or partition's number, below 2^20. */
     tp_buffer text; /* After --encoding. Finite sources cut it the same way on every run. */
     bool last;      /* Nothing more comes from this input. The text may be empty. */
+    bool may_grow;  /* With `last`: unless the file grows after all, so keep its layout. */
     int64_t arrival_unix_ns;
 
     /* If `unread` is not 0, `fill` is yet to read that many bytes into `text`. */

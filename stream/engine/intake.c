@@ -46,7 +46,7 @@ static void release_handed(tp_intake *intake) {
     tp_chunk_job *job = g_steal_pointer(&intake->handed);
     if (job == NULL) return;
     tp_source *source = intake->run->source;
-    if (job->chunk.last) tp_readers_end(intake->readers, job->chunk.input);
+    if (job->chunk.last && !job->chunk.may_grow) tp_readers_end(intake->readers, job->chunk.input);
     if (source->type->retire != NULL) source->type->retire(source, &job->chunk);
     g_ptr_array_add(intake->idle, job);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "stream/io/content.h"
+#include "stream/io/follow/follower.h"
 #include "stream/io/names.h"
 #include "stream/io/sequence.h"
 
@@ -18,10 +19,54 @@ static bool is_pipe(const char *path) {
     return find(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
+/* A path that is not there yet is expected to become a file. */
+static bool is_only_file(const tp_files_setup *setup) {
+    const char *path = setup->paths[0];
+    if (setup->paths[1] != NULL || is_pipe(path)) return false;
+    return access(path, F_OK) == 0 ? tp_content_is_single(path) : !g_str_has_suffix(path, "/");
+}
+
+static void destroy_source(void *source) { ((tp_source *)source)->type->destroy(source); }
+
+static bool add_source(GPtrArray *sources, tp_source *source) {
+    if (source != NULL) g_ptr_array_add(sources, source);
+    return source != NULL;
+}
+
+static bool add_pipe(GPtrArray *sources, const tp_files_setup *setup, char *path, tp_error *err) {
+    g_autofree char *shown = tp_path_shown(path);
+    if (setup->resumable)
+        return tp_refuse(err,
+                         "--checkpoint cannot resume %s, as a pipe cannot be read again; name a "
+                         "file or a topic",
+                         shown);
+    tp_files_setup alone = *setup;
+    alone.paths = (char *[]){path, NULL};
+    return add_source(sources, tp_sequence_open(&alone, false, err));
+}
+
+/* Each pipe is a source of its own, so that a silent one holds up nothing. */
+static tp_source *open_live(const tp_files_setup *setup, tp_error *err) {
+    g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(destroy_source);
+    g_autoptr(GPtrArray) files = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    for (char **path = setup->paths; *path != NULL; path++) {
+        if (!is_pipe(*path))
+            g_ptr_array_add(files, *path);
+        else if (!add_pipe(sources, setup, *path, err))
+            return NULL;
+    }
+    tp_files_setup rest = *setup;
+    rest.paths = (char **)files->pdata;
+    if (files->len > 0 && !add_source(sources, tp_follower_open(&rest, is_only_file(setup), err)))
+        return NULL;
+    g_ptr_array_set_free_func(sources, NULL);
+    return tp_sources_join((tp_source **)sources->pdata, sources->len);
+}
+
 tp_source *tp_files_open(const tp_files_setup *setup, tp_error *err) {
     if (setup->encoding != NULL && !tp_encoding_check(setup->encoding, err)) return NULL;
-    const bool only_file = !is_pipe(setup->paths[0]) && tp_files_are_one_input(setup->paths);
-    return tp_sequence_open(setup, only_file, err);
+    if (setup->follow || setup->resumable) return open_live(setup, err);
+    return tp_sequence_open(setup, is_only_file(setup), err);
 }
 
 bool tp_files_are_one_input(char **paths) {

@@ -4,6 +4,7 @@
 
 #include "stream/core/buffer.h"
 #include "stream/core/context.h"
+#include "stream/core/disk.h"
 #include "stream/core/error.h"
 
 /* Why a read stopped. Whichever it is, the read may have added bytes. */
@@ -44,9 +45,6 @@ typedef struct tp_descriptor {
 } tp_descriptor;
 tp_descriptor *tp_descriptor_create(int fd, const char *name, bool followed,
                                     const tp_context *context);
-/* Returns how many bytes there were, or -1. */
-ssize_t tp_read_at(int fd, void *bytes, size_t size, uint64_t offset);
-TP_NODISCARD bool tp_write_all(int fd, tp_text text);
 
 tp_bytes *tp_gunzip_create(tp_bytes *below);
 /* For zstd and xz. `below` must wait rather than give TP_FLOW_WAIT. */

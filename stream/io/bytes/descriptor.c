@@ -10,26 +10,6 @@
 
 enum { PIPE_BYTES = 1 << 20, HINT_AFTER_MS = 2000 };
 
-ssize_t tp_read_at(int fd, void *bytes, size_t size, uint64_t offset) {
-    size_t done = 0;
-    while (done < size) {
-        const ssize_t got = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
-        if (got == 0) break;
-        if (got < 0 && errno != EINTR) return -1;
-        done += (size_t)MAX(got, 0);
-    }
-    return (ssize_t)done;
-}
-
-bool tp_write_all(int fd, tp_text text) {
-    for (size_t done = 0; done < text.size;) {
-        const ssize_t put = write(fd, text.data + done, text.size - done);
-        if (put < 0 && errno != EINTR) return false;
-        done += (size_t)MAX(put, 0);
-    }
-    return true;
-}
-
 static tp_flow unreadable(const tp_bytes *bytes, tp_error *err) {
     tp_fail_errno(err, "%s: cannot read", bytes->name);
     return TP_FLOW_ERROR;

@@ -1,0 +1,38 @@
+#include "stream/core/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+ssize_t tp_read_at(int fd, void *bytes, size_t size, uint64_t offset) {
+    size_t done = 0;
+    while (done < size) {
+        const ssize_t got = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+        if (got == 0) break;
+        if (got < 0 && errno != EINTR) return -1;
+        done += (size_t)MAX(got, 0);
+    }
+    return (ssize_t)done;
+}
+
+bool tp_write_all(int fd, tp_text bytes) {
+    while (bytes.size > 0) {
+        const ssize_t done = write(fd, bytes.data, bytes.size);
+        if (done >= 0)
+            bytes = (tp_text){bytes.data + done, bytes.size - (size_t)done};
+        else if (errno == EAGAIN) /* Another program may have left a shared pipe non-blocking. */
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+bool tp_sync_path(const char *path) {
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return false;
+    const bool ok = fsync(fd) == 0;
+    close(fd);
+    return ok;
+}
