@@ -22,6 +22,8 @@ tp_cluster *tp_cluster_create(const char *url, const tp_kafka_settings *settings
                               const tp_context *context, tp_error *err);
 void tp_cluster_destroy(tp_cluster *cluster);
 
+#define TP_SILENCE_WORTH_TELLING_NS (15 * TP_SECOND)
+
 /* Each tells the user, once for an outage. */
 void tp_cluster_lose(tp_cluster *cluster, const char *why);
 void tp_cluster_regain(tp_cluster *cluster);

@@ -1,0 +1,120 @@
+#include "stream/kafka/producer.h"
+
+#define PATIENCE_AFTER_A_STOP_NS (10 * TP_SECOND)
+
+enum { LONGEST_NAP_MS = 100 };
+
+/* Whether the message itself is at fault, so that no retry can deliver it. */
+static bool is_refusal(rd_kafka_resp_err_t code) {
+    switch (code) {
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+    case RD_KAFKA_RESP_ERR_INVALID_MSG:
+    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC: return true;
+    default: return false;
+    }
+}
+
+/* One failure makes others follow, in any order. The one to tell is a refusal, if there is one. */
+static void note_failure(tp_producer *producer, const rd_kafka_topic_t *topic, size_t size,
+                         rd_kafka_resp_err_t code) {
+    if (producer->failed && !(producer->interrupted && is_refusal(code))) return;
+    producer->failed = true;
+    producer->interrupted = producer->transactional && !is_refusal(code);
+    char reason[256];
+    if (code != RD_KAFKA_RESP_ERR__FATAL ||
+        !rd_kafka_fatal_error(producer->client.handle, reason, sizeof reason))
+        g_strlcpy(reason, rd_kafka_err2str(code), sizeof reason);
+    tp_fail(&producer->failure, "the topic %s did not take a message of %zu bytes: %s%s",
+            rd_kafka_topic_name(topic), size, reason,
+            code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE
+                ? "; see the topic's max.message.bytes, and -X message.max.bytes and batch.size"
+                : "");
+}
+
+static void on_undelivered(G_GNUC_UNUSED rd_kafka_t *handle, const rd_kafka_message_t *message,
+                           void *producer) {
+    note_failure(producer, message->rkt, message->len, message->err);
+}
+
+tp_producer *tp_producer_open(tp_cluster *cluster, const char *transactional_id, tp_error *err) {
+    const bool transactional = transactional_id != NULL;
+    const char *const settings[] = {
+        "enable.idempotence", "true", //
+        "partitioner", "murmur2_random", //
+        "delivery.report.only.error", "true", //
+        "message.max.bytes", TP_MAX_MESSAGE_SETTING, //
+        "queue.buffering.max.kbytes", "65536", //
+        /* With no transaction to end it, a message waits for as long as an outage lasts. */
+        transactional ? "transaction.timeout.ms" : "message.timeout.ms", //
+        transactional ? "20000" : "0", //
+        transactional ? "transactional.id" : NULL, transactional_id, //
+        NULL};
+    tp_producer *producer = g_new0(tp_producer, 1);
+    producer->transactional = transactional;
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_dr_msg_cb(conf, on_undelivered);
+    if (tp_client_open(&producer->client, cluster, RD_KAFKA_PRODUCER, conf, settings, err))
+        return producer;
+    tp_producer_destroy(producer);
+    return NULL;
+}
+
+void tp_producer_destroy(tp_producer *producer) {
+    if (producer == NULL) return;
+    tp_client_close(&producer->client);
+    g_free(producer);
+}
+
+bool tp_producer_check(tp_producer *producer, tp_error *err) {
+    rd_kafka_poll(producer->client.handle, 0);
+    if (producer->failed) *err = producer->failure;
+    return !producer->failed;
+}
+
+/* Deliveries make no event, so they are watched for in naps that grow while none comes. */
+static bool await_deliveries(tp_producer *producer, int most_left, tp_error *err) {
+    rd_kafka_t *handle = producer->client.handle;
+    tp_cluster *cluster = producer->client.cluster;
+    int64_t progress_ns = tp_now_ns(cluster->context);
+    for (int left = rd_kafka_outq_len(handle); left > most_left;) {
+        const int64_t waited_ns = tp_now_ns(cluster->context) - progress_ns;
+        if (waited_ns > PATIENCE_AFTER_A_STOP_NS && atomic_load(&cluster->context->stop))
+            return tp_fail(err, "stopped with %d messages not delivered to Kafka at %s", left,
+                           cluster->brokers);
+        if (waited_ns > TP_SILENCE_WORTH_TELLING_NS) tp_cluster_lose(cluster, "it takes no messages");
+        const int nap_ms = (int)CLAMP(waited_ns / TP_MILLISECOND / 8, 1, LONGEST_NAP_MS);
+        rd_kafka_flush(handle, nap_ms);
+        if (!tp_producer_check(producer, err)) return false;
+        const int before = left;
+        left = rd_kafka_outq_len(handle);
+        if (left >= before) continue;
+        progress_ns = tp_now_ns(cluster->context);
+        tp_cluster_regain(cluster);
+    }
+    return tp_producer_check(producer, err);
+}
+
+bool tp_producer_flush(tp_producer *producer, tp_error *err) {
+    return await_deliveries(producer, 0, err);
+}
+
+bool tp_producer_send(tp_producer *producer, rd_kafka_topic_t *topic, int32_t partition,
+                      tp_text key, tp_text value, tp_error *err) {
+    while (rd_kafka_produce(topic, partition, RD_KAFKA_MSG_F_COPY, (void *)value.data, value.size,
+                            key.data, key.size, NULL) != 0) {
+        const rd_kafka_resp_err_t code = rd_kafka_last_error();
+        const int queued = rd_kafka_outq_len(producer->client.handle);
+        if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
+            note_failure(producer, topic, value.size, code);
+            return tp_producer_check(producer, err);
+        }
+        if (!await_deliveries(producer, MAX(queued - 1, 0), err)) return false;
+    }
+    return true;
+}

@@ -1,0 +1,30 @@
+/* Writing messages: each once and in order, or the run fails. Threads: the engine's. */
+#pragma once
+
+#include "stream/kafka/topics.h"
+
+/* For topics that must take any row: a record at its limit, escaped. */
+#define TP_MAX_MESSAGE_SETTING "50331648"
+
+typedef struct tp_producer {
+    tp_client client;
+    bool transactional, in_transaction;
+    /* The last error was one of a transaction that may succeed when it is made again. */
+    bool interrupted;
+    bool failed; /* A message was not delivered; `failure` says why. */
+    tp_error failure;
+} tp_producer;
+
+/* With a `transactional_id`, see transaction.h. */
+tp_producer *tp_producer_open(tp_cluster *cluster, const char *transactional_id, tp_error *err);
+/* Drops what was not delivered. Accepts NULL. */
+void tp_producer_destroy(tp_producer *producer);
+
+/* Copies the message, and waits while the queue is full. A key or value whose data is NULL is left
+ * out. `partition` may be RD_KAFKA_PARTITION_UA: the key's, as Java's clients choose it. */
+TP_NODISCARD bool tp_producer_send(tp_producer *producer, rd_kafka_topic_t *topic,
+                                   int32_t partition, tp_text key, tp_text value, tp_error *err);
+/* Fails if a message has been refused. Never blocks. */
+TP_NODISCARD bool tp_producer_check(tp_producer *producer, tp_error *err);
+/* Waits until the brokers have every message. */
+TP_NODISCARD bool tp_producer_flush(tp_producer *producer, tp_error *err);
