@@ -95,7 +95,12 @@ static bool connect_producer(kafka_sink *self, bool lazy, tp_error *err) {
     if (self->cluster->topics[1] != NULL)
         return tp_refuse(err, "an output is one topic, and %s is a second",
                          self->cluster->topics[1]);
-    if (!self->owns_producer) return true;
+    if (!self->owns_producer) {
+        const char *brokers = self->producer->client.cluster->brokers;
+        return strcmp(brokers, self->cluster->brokers) == 0 ||
+               tp_refuse(err, "--group writes to one cluster: write both %s and %s the same way",
+                         brokers, self->cluster->brokers);
+    }
     self->producer = tp_producer_open(self->cluster, NULL, err);
     if (self->producer == NULL) return false;
     /* Rejects go where the results do, and that cluster has been reached for them. */

@@ -6,7 +6,9 @@
 
 #include "sinks/file/disk.h"
 #include "sinks/file/outlet.h"
+#include "sinks/kafka.h"
 #include "sinks/partitions.h"
+#include "stream/kafka/cluster.h"
 
 enum { MAX_LINKS = 40 };
 
@@ -120,6 +122,7 @@ static tp_sink *open_text(const tp_sink_setup *setup, tp_error *err) {
 
 tp_sink *tp_sink_open(const tp_sink_setup *setup, tp_error *err) {
     const char *target = setup->settings->target;
+    if (tp_is_kafka_url(target)) return tp_kafka_sink_open(setup, err);
     const bool is_folder = g_str_has_suffix(target, "/") ||
                            (strcmp(target, "-") != 0 && g_file_test(target, G_FILE_TEST_IS_DIR));
     if (is_folder || setup->settings->partition_by != NULL)

@@ -7,22 +7,28 @@
 
 enum { FIRST_TIMEOUT_MS = 250, LONGEST_TIMEOUT_MS = 4000, SCRAM_MENDED_VERSION = 0x02060100 };
 
-static const char *const common_settings[] = {
-    "client.id", "tickpipe", //
-    "socket.nagle.disable", "true", //
-    "socket.keepalive.enable", "true", //
-    "reconnect.backoff.max.ms", "1000", //
-    "allow.auto.create.topics", "false", //
-    NULL};
+static const char *const common_settings[] = {"client.id",
+                                              "tickpipe", //
+                                              "socket.nagle.disable",
+                                              "true", //
+                                              "socket.keepalive.enable",
+                                              "true", //
+                                              "reconnect.backoff.max.ms",
+                                              "1000", //
+                                              "allow.auto.create.topics",
+                                              "false", //
+                                              NULL};
 
-static void on_error(G_GNUC_UNUSED rd_kafka_t *handle, int code, const char *reason, void *opaque) {
+static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opaque) {
     tp_client *client = opaque;
     client->disconnected = true;
     if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || *client->trouble == '\0')
         g_strlcpy(client->trouble, reason, sizeof client->trouble);
     if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
     client->all_down = true;
-    tp_cluster_lose(client->cluster, client->trouble);
+    /* Brokers close idle connections, so a producer has lost nothing until its messages wait. */
+    if (rd_kafka_type(handle) == RD_KAFKA_CONSUMER)
+        tp_cluster_lose(client->cluster, client->trouble);
 }
 
 /* Failures come to on_error as well, so only what -X debug= asks for is shown. Any thread. */
@@ -152,6 +158,7 @@ bool tp_client_ask(tp_client *client, tp_request *request, void *state, const ch
             tp_cluster_lose(cluster, rd_kafka_err2str(code));
         context->clock.wait(context->clock.state, NULL, 0, now_ns + RETRY_PAUSE_NS);
     }
+    client->all_down = false;
     tp_cluster_regain(cluster);
     return true;
 }

@@ -259,7 +259,7 @@ static void destroy(tp_source *source) {
     g_array_unref(self->partitions);
     g_array_unref(self->tracks);
     g_string_chunk_free(self->names);
-    tp_cluster_destroy(self->cluster);
+    if (self->setup.cluster == NULL) tp_cluster_destroy(self->cluster);
     g_free(self);
 }
 
@@ -324,9 +324,10 @@ tp_source *tp_consumer_open(const tp_consumer_setup *setup, tp_error *err) {
     static const tp_source_type live = {
         .next = next_live, .save = save, .load = load, .destroy = destroy};
     assert(setup->live || setup->settings->stop_at_end);
-    tp_cluster *cluster = tp_cluster_create(setup->url, setup->settings, setup->context, err);
+    tp_cluster *cluster = setup->cluster != NULL
+                              ? setup->cluster
+                              : tp_cluster_create(setup->url, setup->settings, setup->context, err);
     if (cluster == NULL) return NULL;
-    cluster->reached = setup->owned != NULL; /* The group has looked the topics up already. */
     consumer *self = g_new(consumer, 1);
     *self = (consumer){.source = {.type = setup->live ? &live : &finite,
                                   .live = setup->live,

@@ -17,6 +17,7 @@ typedef struct tp_consumer_setup {
      * The tracks of the others have `ended`. */
     uint32_t share_count;
     const bool *owned;
+    tp_cluster *cluster; /* The group's own for `url`, so that an outage is told once. */
 } tp_consumer_setup;
 
 tp_source *tp_consumer_open(const tp_consumer_setup *setup, tp_error *err);

@@ -90,20 +90,31 @@ static bool open_client(tp_fetcher *fetcher, tp_cluster *cluster, size_t fetch_b
     g_autofree char *messages = g_strdup_printf("%zu", fetch_bytes / LEAST_MESSAGE_BYTES);
     g_autofree char *kilobytes = g_strdup_printf("%zu", 4 * fetch_bytes >> 10);
     /* A partition whose queue was full waits for the fetch in flight, so that must be short. */
-    const char *const settings[] = {
-        "fetch.wait.max.ms", "50", //
-        "fetch.error.backoff.ms", "100", //
-        "max.partition.fetch.bytes", fetch, //
-        "queued.min.messages", messages, //
-        "queued.max.messages.kbytes", kilobytes, //
-        "enable.partition.eof", "true", //
-        "enable.auto.offset.store", "false", //
-        "auto.commit.enable", "false", //
-        "auto.offset.reset", "error", //
-        "statistics.interval.ms", "1000", //
-        "topic.metadata.refresh.interval.ms", "2000", //
-        "metadata.max.age.ms", "900000", //
-        NULL};
+    const char *const settings[] = {"fetch.wait.max.ms",
+                                    "50", //
+                                    "fetch.error.backoff.ms",
+                                    "100", //
+                                    "max.partition.fetch.bytes",
+                                    fetch, //
+                                    "queued.min.messages",
+                                    messages, //
+                                    "queued.max.messages.kbytes",
+                                    kilobytes, //
+                                    "enable.partition.eof",
+                                    "true", //
+                                    "enable.auto.offset.store",
+                                    "false", //
+                                    "auto.commit.enable",
+                                    "false", //
+                                    "auto.offset.reset",
+                                    "error", //
+                                    "statistics.interval.ms",
+                                    "1000", //
+                                    "topic.metadata.refresh.interval.ms",
+                                    "2000", //
+                                    "metadata.max.age.ms",
+                                    "900000", //
+                                    NULL};
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_stats_cb(conf, on_statistics);
     return tp_client_open(&fetcher->client, cluster, RD_KAFKA_CONSUMER, conf, settings, err);
@@ -292,7 +303,8 @@ bool tp_feed_take(tp_feed *feed, bool full, tp_chunk *chunk) {
     trade(&first->keys, &chunk->keys);
     g_ptr_array_add(feed->fetcher->spare_parcels, g_queue_pop_head(&feed->parcels));
     chunk->partition = feed->partition;
-    feed->taken = ((const tp_message *)(chunk->messages.data + chunk->messages.size))[-1].offset + 1;
+    feed->taken =
+        ((const tp_message *)(chunk->messages.data + chunk->messages.size))[-1].offset + 1;
     /* What was left in librdkafka's queue will not signal again. */
     if (feed->queue != NULL && feed->parcels.length + 1 == feed->fetcher->parcels_a_feed)
         drain(feed);

@@ -45,15 +45,15 @@ static void on_undelivered(G_GNUC_UNUSED rd_kafka_t *handle, const rd_kafka_mess
 tp_producer *tp_producer_open(tp_cluster *cluster, const char *transactional_id, tp_error *err) {
     const bool transactional = transactional_id != NULL;
     const char *const settings[] = {
-        "enable.idempotence", "true", //
-        "partitioner", "murmur2_random", //
-        "delivery.report.only.error", "true", //
+        "enable.idempotence", "true",                //
+        "partitioner", "murmur2_random",             //
+        "delivery.report.only.error", "true",        //
         "message.max.bytes", TP_MAX_MESSAGE_SETTING, //
-        "queue.buffering.max.kbytes", "65536", //
+        "queue.buffering.max.kbytes", "65536",       //
         /* With no transaction to end it, a message waits for as long as an outage lasts. */
         transactional ? "transaction.timeout.ms" : "message.timeout.ms", //
-        transactional ? "20000" : "0", //
-        transactional ? "transactional.id" : NULL, transactional_id, //
+        transactional ? "20000" : "0",                                   //
+        transactional ? "transactional.id" : NULL, transactional_id,     //
         NULL};
     tp_producer *producer = g_new0(tp_producer, 1);
     producer->transactional = transactional;
@@ -71,31 +71,42 @@ void tp_producer_destroy(tp_producer *producer) {
     g_free(producer);
 }
 
+/* Deliveries make no event: they show as a shrinking queue. */
+static void watch_queue(tp_producer *producer) {
+    tp_client *client = &producer->client;
+    const int64_t now_ns = tp_now_ns(client->cluster->context);
+    const int64_t delivered = producer->sent - rd_kafka_outq_len(client->handle);
+    if (delivered > producer->delivered) {
+        client->all_down = false;
+        tp_cluster_regain(client->cluster);
+    }
+    if (delivered > producer->delivered || !producer->waiting) producer->progress_ns = now_ns;
+    producer->delivered = MAX(producer->delivered, delivered);
+    producer->waiting = producer->delivered < producer->sent;
+    const int64_t stuck_ns = now_ns - producer->progress_ns;
+    if (stuck_ns > (client->all_down ? TP_SECOND : TP_SILENCE_WORTH_TELLING_NS))
+        tp_cluster_lose(client->cluster, client->all_down ? client->trouble : "it does not answer");
+}
+
 bool tp_producer_check(tp_producer *producer, tp_error *err) {
     rd_kafka_poll(producer->client.handle, 0);
-    if (producer->failed) *err = producer->failure;
+    if (producer->failed)
+        *err = producer->failure;
+    else
+        watch_queue(producer);
     return !producer->failed;
 }
 
-/* Deliveries make no event, so they are watched for in naps that grow while none comes. */
 static bool await_deliveries(tp_producer *producer, int most_left, tp_error *err) {
-    rd_kafka_t *handle = producer->client.handle;
-    tp_cluster *cluster = producer->client.cluster;
-    int64_t progress_ns = tp_now_ns(cluster->context);
-    for (int left = rd_kafka_outq_len(handle); left > most_left;) {
-        const int64_t waited_ns = tp_now_ns(cluster->context) - progress_ns;
-        if (waited_ns > PATIENCE_AFTER_A_STOP_NS && atomic_load(&cluster->context->stop))
-            return tp_fail(err, "stopped with %d messages not delivered to Kafka at %s", left,
-                           cluster->brokers);
-        if (waited_ns > TP_SILENCE_WORTH_TELLING_NS) tp_cluster_lose(cluster, "it takes no messages");
-        const int nap_ms = (int)CLAMP(waited_ns / TP_MILLISECOND / 8, 1, LONGEST_NAP_MS);
-        rd_kafka_flush(handle, nap_ms);
+    const tp_client *client = &producer->client;
+    for (int left; (left = rd_kafka_outq_len(client->handle)) > most_left;) {
         if (!tp_producer_check(producer, err)) return false;
-        const int before = left;
-        left = rd_kafka_outq_len(handle);
-        if (left >= before) continue;
-        progress_ns = tp_now_ns(cluster->context);
-        tp_cluster_regain(cluster);
+        const int64_t stuck_ns = tp_now_ns(client->cluster->context) - producer->progress_ns;
+        if (stuck_ns > PATIENCE_AFTER_A_STOP_NS && atomic_load(&client->cluster->context->stop))
+            return tp_fail(err, "stopped with %d messages not delivered to Kafka at %s", left,
+                           client->cluster->brokers);
+        rd_kafka_flush(client->handle,
+                       (int)CLAMP(stuck_ns / TP_MILLISECOND / 8, 1, LONGEST_NAP_MS));
     }
     return tp_producer_check(producer, err);
 }
@@ -116,5 +127,6 @@ bool tp_producer_send(tp_producer *producer, rd_kafka_topic_t *topic, int32_t pa
         }
         if (!await_deliveries(producer, MAX(queued - 1, 0), err)) return false;
     }
+    producer->sent++;
     return true;
 }

@@ -8,7 +8,10 @@
 
 typedef struct tp_producer {
     tp_client client;
-    bool transactional, in_transaction;
+    bool transactional;
+    int64_t sent, delivered; /* Messages. */
+    bool waiting;
+    int64_t progress_ns; /* When a message was last delivered, or none was waiting. */
     /* The last error was one of a transaction that may succeed when it is made again. */
     bool interrupted;
     bool failed; /* A message was not delivered; `failure` says why. */

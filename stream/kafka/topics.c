@@ -98,9 +98,9 @@ static rd_kafka_event_t *await_answer(rd_kafka_queue_t *queue, rd_kafka_AdminOpt
 static rd_kafka_resp_err_t request_creation(tp_client *client, void *state,
                                             G_GNUC_UNUSED int timeout_ms) {
     const tp_topic_plan *plan = state;
-    rd_kafka_NewTopic_t *topic = rd_kafka_NewTopic_new(
-        plan->name, plan->partitions > 0 ? plan->partitions : BROKERS_DEFAULT, BROKERS_DEFAULT,
-        client->trouble, sizeof client->trouble);
+    rd_kafka_NewTopic_t *topic =
+        rd_kafka_NewTopic_new(plan->name, plan->partitions > 0 ? plan->partitions : BROKERS_DEFAULT,
+                              BROKERS_DEFAULT, client->trouble, sizeof client->trouble);
     if (topic == NULL) return RD_KAFKA_RESP_ERR_INVALID_PARTITIONS;
     for (const char *const *pair = plan->settings; pair != NULL && *pair != NULL; pair += 2)
         rd_kafka_NewTopic_set_config(topic, pair[0], pair[1]);
