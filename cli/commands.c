@@ -89,6 +89,18 @@ const tp_command tp_commands[] = {
      {{"An hour a minute, into a topic",
        "replay quotes.csv --speed 60 -o kafka://localhost:9092/ticks"},
       {"Merge two files by time", "replay monday.csv tuesday.csv --speed max"}}},
+    {"watch",
+     TP_WATCH,
+     INPUTS,
+     "A live monitor of prices, highs, lows and hot tags",
+     "Shows a line for each stock. Keys: arrows move, / filters, s sorts, Enter opens a chart, "
+     "space freezes and q quits. It follows files unless given --speed, and starts a topic at its "
+     "latest day. With --plain, or into a pipe, it scrolls like tail -f.",
+     tp_watch_command,
+     NULL,
+     NULL,
+     {{"Watch a topic", "watch kafka://localhost:9092/ticks"},
+      {"Replay a file, ten minutes a second", "watch trades.csv --speed 600"}}},
     {"partitions",
      TP_PARTITIONS,
      "DIR",

@@ -5,4 +5,4 @@
 
 /* Every operator, `replay` and `run`. */
 tp_command_run tp_pipeline_command;
-tp_command_run tp_partitions_command, tp_sample_command, tp_reference_command;
+tp_command_run tp_watch_command, tp_partitions_command, tp_sample_command, tp_reference_command;

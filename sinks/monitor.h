@@ -24,7 +24,7 @@ tp_monitor *tp_monitor_open_plain(tp_context *context, tp_error *err);
 /* Gives the terminal back, and passes the last notices on to `context`. Accepts NULL. */
 void tp_monitor_close(tp_monitor *monitor, const tp_context *context);
 
-/* Destroy it before the monitor closes. */
+/* Once the monitor is closed, it may only be destroyed. */
 tp_sink *tp_monitor_sink(tp_monitor *monitor, tp_feed feed);
 
 typedef struct tp_monitor_status {

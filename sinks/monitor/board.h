@@ -4,7 +4,7 @@
 
 #include "sinks/monitor.h"
 
-enum { TP_TREND_POINTS = 40, TP_HOT_TAGS = 12, TP_KEPT_NOTICES = 8, TP_CLOCK_CHARS = 8 };
+enum { TP_TREND_POINTS = 40, TP_KEPT_NOTICES = 8, TP_CLOCK_CHARS = 8 };
 
 /* A window's start, and what the exchange's clock read then. */
 typedef struct tp_minute {

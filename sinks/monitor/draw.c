@@ -151,7 +151,7 @@ static void paint_title(const tp_screen_view *view) {
     mvhline(0, 0, ' ' | A_REVERSE, COLS);
     const int left = tp_paint(0, 1, COLS, A_REVERSE | A_BOLD, state) + 2;
     const int right = MAX(left, COLS - tp_paint_width(figures));
-    tp_paint(0, left, right - 2, A_REVERSE, view->title);
+    tp_paint(0, left, right - 2, A_REVERSE, view->title.data);
     tp_paint(0, right, COLS, A_REVERSE, figures);
 }
 

@@ -3,6 +3,8 @@
 #include <curses.h>
 #include <math.h>
 
+#include "sinks/format/display.h"
+
 enum { ESCAPE = 27, RUBOUT = 127, LONGEST_FILTER_BYTES = 64 };
 
 double tp_ticker_change(const tp_ticker *ticker) {
@@ -51,14 +53,17 @@ static void list_from_top(tp_screen_view *view) {
 }
 
 void tp_view_init(tp_screen_view *view, tp_board *board, const char *title) {
-    *view = (tp_screen_view){board, g_strdup(title), .filter = g_string_new(NULL),
-                             .listed = g_ptr_array_new()};
+    tp_buffer shown = {0};
+    tp_display_append(&shown, tp_text_of(title), "");
+    tp_buffer_append(&shown, "", 1);
+    *view =
+        (tp_screen_view){board, shown, .filter = g_string_new(NULL), .listed = g_ptr_array_new()};
     tp_view_update(view);
 }
 
 void tp_view_clear(tp_screen_view *view) {
     tp_snapshot_clear(&view->snapshot);
-    g_free(view->title);
+    tp_buffer_free(&view->title);
     g_string_free(view->filter, true);
     g_ptr_array_unref(view->listed);
     g_free(view->selected_name);

@@ -15,7 +15,7 @@ typedef enum tp_sorting {
 
 typedef struct tp_screen_view {
     tp_board *board;
-    char *title;
+    tp_buffer title; /* Terminated. */
     tp_snapshot snapshot;
     double rows_a_second;
     uint64_t dismissed_notices;

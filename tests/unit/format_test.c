@@ -19,7 +19,8 @@ static tp_text random_text(GRand *random, char *space, bool numeric) {
     const char *rare = numeric ? "....--+eE " : ",\"\n\r\t\\\x01\x1F/;";
     const int rarity = g_rand_boolean(random) ? 4 : 60;
     for (size_t i = 0; i < LONGEST_CELL + TP_PADDING; i++)
-        space[i] = (g_rand_int_range(random, 0, rarity) == 0 ? rare : common)[g_rand_int(random) % 10];
+        space[i] =
+            (g_rand_int_range(random, 0, rarity) == 0 ? rare : common)[g_rand_int(random) % 10];
     return (tp_text){space, g_rand_int(random) % (g_rand_boolean(random) ? 6 : LONGEST_CELL)};
 }
 
@@ -34,7 +35,7 @@ static void fill_sample(sample *self, GRand *random) {
     }
 }
 
-static void expect_delimited(GString *out, const sample *self, bool tabs) {
+static void want_delimited(GString *out, const sample *self, bool tabs) {
     bool blank = true;
     for (uint32_t i = 0; i < self->columns.count; i++)
         blank &= strspn(self->cells[i].data, " ") >= self->cells[i].size;
@@ -48,29 +49,29 @@ static void expect_delimited(GString *out, const sample *self, bool tabs) {
     }
 }
 
-static void expect_string(GString *out, tp_text text) {
-    static const char *const escapes[][2] = {{"\\", "\\\\"}, {"\"", "\\\""},      {"\n", "\\n"},
-                                             {"\r", "\\r"},  {"\t", "\\t"},       {"\x01", "\\u0001"},
-                                             {"\x1F", "\\u001f"}};
+static void want_string(GString *out, tp_text text) {
+    static const char *const escapes[][2] = {
+        {"\\", "\\\\"}, {"\"", "\\\""},      {"\n", "\\n"},      {"\r", "\\r"},
+        {"\t", "\\t"},  {"\x01", "\\u0001"}, {"\x1F", "\\u001f"}};
     g_autoptr(GString) escaped = g_string_new_len(text.data, (gssize)text.size);
     for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++)
         g_string_replace(escaped, escapes[i][0], escapes[i][1], 0);
     g_string_append_printf(out, "\"%s\"", escaped->str);
 }
 
-static void expect_json(GString *out, const sample *self, const GRegex *number) {
+static void want_json(GString *out, const sample *self, const GRegex *number) {
     for (uint32_t i = 0; i < self->columns.count; i++) {
         const tp_cell cell = self->cells[i];
         g_autofree char *text = g_strndup(cell.data, cell.size);
         g_string_append_c(out, i == 0 ? '{' : ',');
-        expect_string(out, self->names[i]);
+        want_string(out, self->names[i]);
         g_string_append_c(out, ':');
         if (cell.size == 0)
             g_string_append(out, "null");
         else if (cell.kind == TP_CELL_NUMBER && g_regex_match(number, text, 0, NULL))
             g_string_append(out, text);
         else
-            expect_string(out, tp_cell_text(cell));
+            want_string(out, tp_cell_text(cell));
     }
     g_string_append(out, "}\n");
 }
@@ -98,9 +99,9 @@ static void kernels_agree_with_a_plain_loop(G_GNUC_UNUSED void **state) {
         g_autoptr(GString) tsv = g_string_new(NULL);
         g_autoptr(GString) json = g_string_new(NULL);
         fill_sample(self, random);
-        expect_delimited(csv, self, false);
-        expect_delimited(tsv, self, true);
-        expect_json(json, self, number);
+        want_delimited(csv, self, false);
+        want_delimited(tsv, self, true);
+        want_json(json, self, number);
         for (tp_kernel kernel = TP_KERNEL_PORTABLE; kernel <= tp_kernel_best(); kernel++) {
             g_setenv("TICKPIPE_KERNEL", tp_kernel_name(kernel), true);
             check(self, TP_TO_CSV, false, csv->str);
