@@ -34,6 +34,8 @@ typedef struct tp_operator_type {
     bool (*start)(tp_operator *op, tp_output *out, tp_error *err);
     /* May change the batch. */
     bool (*add)(tp_operator *op, unsigned lane, tp_batch *batch, tp_output *out, tp_error *err);
+    /* Takes, in input order, what `add` left in its output's `notes` for a chunk. */
+    bool (*review)(tp_operator *op, tp_text notes, tp_error *err);
     /* Live: after every chunk, and when the time from `due_ns` has come. */
     bool (*advance)(tp_operator *op, const tp_moment *moment, tp_output *out, tp_error *err);
     /* Live: the wall time at which `advance` next has work if all stays silent, or TP_NEVER. */

@@ -10,7 +10,8 @@ typedef struct tp_output {
     tp_buffer *block; /* Whoever made the output writes what is left in it. */
     tp_ledger *ledger;
     tp_rejecter rejecter;
-    tp_pool *pool; /* NULL inside a job, where the sink may only format. */
+    tp_pool *pool;    /* NULL inside a job, where the sink may only format. */
+    tp_buffer *notes; /* Inside a chunk's job: for the operator's `review`. Else NULL. */
 } tp_output;
 
 TP_INLINE void tp_output_row(tp_output *out, const tp_row *row) {

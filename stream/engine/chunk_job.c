@@ -32,6 +32,7 @@ static bool decode_view(tp_chunk_job *job, tp_decoder *decoder, size_t task, uns
     tp_decoded_view *view = &job->views[task];
     tp_output out = {.sink = job->run->tasks[task].sink,
                      .block = &share->block,
+                     .notes = &share->notes,
                      .ledger = &share->ledger,
                      .rejecter = tp_reject_log_rejecter(&job->logs[task])};
     bool had_rows = false;
@@ -98,6 +99,7 @@ void tp_chunk_job_submit(tp_chunk_job *job, tp_reader *reader) {
         share->parallel = job->run->tasks[task].op->parallel;
         share->ledger = (tp_ledger){0};
         share->leading_bad = 0;
+        share->notes.size = 0;
         job->views[task] = (tp_decoded_view){0};
     }
     tp_pool_submit(job->run->pool, &job->job);
@@ -126,6 +128,7 @@ void tp_chunk_job_destroy(tp_chunk_job *job) {
     for (size_t task = 0; task < job->run->task_count; task++) {
         g_ptr_array_unref(job->shares[task].batches);
         tp_buffer_free(&job->shares[task].block);
+        tp_buffer_free(&job->shares[task].notes);
         tp_reject_log_clear(&job->logs[task]);
     }
     if (job->decoder != NULL) tp_decoder_destroy(job->decoder);

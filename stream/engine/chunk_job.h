@@ -17,7 +17,7 @@ void tp_lane_space_free(tp_lane_space *space);
 typedef struct tp_chunk_share {
     bool parallel; /* As the operator was when the chunk was taken in. */
     GPtrArray *batches;
-    tp_buffer block;
+    tp_buffer block, notes;
     tp_ledger ledger;
     int64_t leading_bad; /* Bad rows that are known to come before any other row. */
 } tp_chunk_share;

@@ -119,6 +119,9 @@ static bool retire(tp_intake *intake, tp_chunk_job *job, tp_error *err) {
         tp_ledger_add(&run->tasks[task].ledger, &job->shares[task].ledger);
         tp_output out = {.sink = run->tasks[task].sink, .block = &job->shares[task].block};
         if (!tp_output_write(&out, err)) return false;
+        tp_operator *op = run->tasks[task].op;
+        const tp_text notes = tp_buffer_text(&job->shares[task].notes);
+        if (notes.size > 0 && !op->type->review(op, notes, err)) return false;
     }
     return true;
 }

@@ -1,0 +1,149 @@
+/* bars: open, high, low, close, volume, turnover and VWAP. */
+#include "operators/operators.h"
+#include "operators/window/fold.h"
+
+typedef struct dated_price {
+    tp_decimal price;
+    int64_t time_ns;
+    uint64_t order;
+} dated_price;
+
+typedef struct prices {
+    dated_price open, close;
+    tp_decimal high, low;
+} prices;
+
+typedef struct bar {
+    prices prices;
+    uint64_t ticks : 63, sized : 1;
+    tp_sum volume;
+    union {
+        tp_wide turnover;
+        /* With --cumulative: the greatest total in the pane, and in the day up to its end. */
+        struct {
+            tp_decimal greatest, reached;
+        };
+    };
+} bar;
+
+TP_INLINE bool is_earlier(const dated_price *a, const dated_price *b) {
+    return a->time_ns < b->time_ns || (a->time_ns == b->time_ns && a->order < b->order);
+}
+
+TP_INLINE void merge_prices(prices *self, const prices *other) {
+    if (G_UNLIKELY(is_earlier(&other->open, &self->open))) self->open = other->open;
+    if (G_LIKELY(!is_earlier(&other->close, &self->close))) self->close = other->close;
+    self->high = MAX(self->high, other->high);
+    self->low = MIN(self->low, other->low);
+}
+
+TP_INLINE void add_price(bar *self, const tp_batch *batch, uint32_t row) {
+    const dated_price tick = {batch->price[row], batch->time[row], batch->order[row]};
+    const prices alone = {tick, tick, tick.price, tick.price};
+    if (G_UNLIKELY(self->ticks++ == 0))
+        self->prices = alone;
+    else
+        merge_prices(&self->prices, &alone);
+}
+
+static void bar_add(void *const *states, const tp_batch *batch, uint32_t from, uint32_t until) {
+    for (uint32_t row = from; row < until; row++) {
+        bar *self = states[row];
+        add_price(self, batch, row);
+        if (batch->size[row] == TP_NO_VALUE) continue;
+        self->sized = true;
+        tp_sum_add(&self->volume, batch->size[row]);
+        tp_wide_add_product(&self->turnover, batch->price[row], batch->size[row]);
+    }
+}
+
+static void total_add(void *const *states, const tp_batch *batch, uint32_t from, uint32_t until) {
+    for (uint32_t row = from; row < until; row++) {
+        bar *self = states[row];
+        add_price(self, batch, row);
+        self->sized |= batch->size[row] != TP_NO_VALUE;
+        self->greatest = MAX(self->greatest, batch->size[row]);
+    }
+}
+
+static void merge_common(bar *self, const bar *other) {
+    merge_prices(&self->prices, &other->prices);
+    self->ticks += other->ticks;
+    self->sized |= other->sized;
+    tp_sum_merge(&self->volume, &other->volume);
+}
+
+static void bar_merge(void *state, const void *more) {
+    merge_common(state, more);
+    tp_wide_merge(&((bar *)state)->turnover, &((const bar *)more)->turnover);
+}
+
+static void total_merge(void *state, const void *more) {
+    bar *self = state;
+    const bar *other = more;
+    merge_common(self, other);
+    self->greatest = MAX(self->greatest, other->greatest);
+}
+
+static bool total_settle(void *state, const void *before) {
+    bar *self = state;
+    const tp_decimal earlier = before != NULL ? ((const bar *)before)->reached : 0;
+    const tp_decimal reached = MAX(self->greatest, earlier);
+    tp_sum volume = {0};
+    tp_sum_add(&volume, reached - earlier);
+    const bool changed =
+        reached != self->reached || memcmp(&volume, &self->volume, sizeof volume) != 0;
+    self->reached = reached;
+    self->volume = volume;
+    return changed;
+}
+
+static void write_bar(const bar *self, bool filled, bool has_turnover, tp_fold_cells *cells) {
+    static const bar empty;
+    const prices *range = &self->prices;
+    const tp_decimal shown[] = {range->open.price, range->high, range->low, range->close.price};
+    for (size_t i = 0; i < G_N_ELEMENTS(shown); i++)
+        tp_fold_cells_number(cells, filled ? range->close.price : shown[i]);
+    const bar *sums = filled ? &empty : self;
+    has_turnover &= self->sized;
+    const bool has_vwap = has_turnover && memcmp(&sums->volume, &empty.volume, sizeof(tp_sum)) != 0;
+    tp_fold_cells_take(cells, self->sized ? tp_mean_format(&sums->volume, 1, cells->space) : 0,
+                       TP_CELL_NUMBER);
+    tp_fold_cells_take(cells, has_turnover ? tp_products_format(&sums->turnover, cells->space) : 0,
+                       TP_CELL_NUMBER);
+    tp_fold_cells_take(
+        cells, has_vwap ? tp_weighted_mean_format(&sums->turnover, &sums->volume, cells->space) : 0,
+        TP_CELL_NUMBER);
+    tp_fold_cells_count(cells, sums->ticks);
+}
+
+static void bar_write(const void *state, bool filled, tp_fold_cells *cells) {
+    write_bar(state, filled, true, cells);
+}
+
+static void total_write(const void *state, bool filled, tp_fold_cells *cells) {
+    write_bar(state, filled, false, cells);
+}
+
+#define COLUMNS "open", "high", "low", "close", "volume", "turnover", "vwap", "ticks"
+
+tp_operator *tp_bars_create(const tp_operator_setup *setup, tp_error *err) {
+    static_assert(sizeof(bar) <= TP_FOLD_MAX_BYTES, "a bar must fit a fold's state");
+    static const tp_fold of_sizes = {.state_bytes = sizeof(bar),
+                                     .add = bar_add,
+                                     .merge = bar_merge,
+                                     .write = bar_write,
+                                     .columns = {COLUMNS}};
+    static const tp_fold of_totals = {.state_bytes = sizeof(bar),
+                                      .add = total_add,
+                                      .merge = total_merge,
+                                      .settle = total_settle,
+                                      .write = total_write,
+                                      .columns = {COLUMNS}};
+    const tp_choice cumulative = setup->settings->cumulative;
+    const tp_folding folding = {
+        .fold = cumulative == TP_YES ? &of_totals : &of_sizes,
+        .needs = {.size = cumulative == TP_YES ? TP_REQUIRED : TP_IF_FOUND, .order = true},
+        .refuses_totals = cumulative == TP_UNSAID};
+    return tp_fold_create(folding, TP_MINUTE, setup, err);
+}

@@ -1,0 +1,123 @@
+/* A fold over finite input: rows come in any order on any lane, and results at the end. */
+#include "operators/window/finite/results.h"
+#include "operators/window/finite/walker.h"
+#include "operators/window/streak.h"
+
+typedef struct lane_state {
+    tp_printer printer;
+    tp_streaks streaks;
+    uint64_t last_order;
+} __attribute__((aligned(64))) lane_state;
+
+typedef struct finite_fold {
+    tp_operator op;
+    tp_folding folding;
+    tp_gather gather;
+    lane_state *lanes;
+    tp_streaks judge;
+} finite_fold;
+
+static bool finite_start(tp_operator *op, tp_output *out, tp_error *err) {
+    return tp_printer_begin(&((finite_fold *)op)->folding, false, out->sink, err);
+}
+
+/* Rows of one message tell who was later only by their turn, so no spill may part them. */
+static bool make_room(finite_fold *self, unsigned number, const tp_batch *batch, tp_error *err) {
+    lane_state *lane = &self->lanes[number];
+    if (self->op.needs.order) {
+        const bool same_message = batch->order[0] == lane->last_order;
+        lane->last_order = batch->order[batch->count - 1];
+        if (same_message) return true;
+    }
+    if (!tp_gather_relieve(&self->gather, number, err)) return false;
+    if (self->gather.lanes[number].table.count == 0) tp_streaks_free(&lane->streaks);
+    return true;
+}
+
+static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_output *out,
+                       tp_error *err) {
+    finite_fold *self = (finite_fold *)op;
+    lane_state *lane = &self->lanes[number];
+    int64_t panes[TP_BATCH_ROWS];
+    tp_grid_place_batch(lane->printer.edges.grid, batch, &op->needs, out->ledger, panes);
+    if (batch->count == 0) return true;
+    lane->printer.edges.zoned |= batch->zoned;
+    if (!make_room(self, number, batch, err)) return false;
+    tp_table *table = &self->gather.lanes[number].table;
+    uint32_t ids[TP_BATCH_ROWS];
+    void *states[TP_BATCH_ROWS];
+    tp_table_find(table, batch->key, panes, batch->count, ids, states);
+    self->folding.fold->add(states, batch, 0, batch->count);
+    if (!self->folding.refuses_totals || !batch->has_size) return true;
+
+    tp_buffer own = {0};
+    tp_streaks_note(&lane->streaks, batch, ids, tp_keys_limit(&table->keys),
+                    out->notes != NULL ? out->notes : &own);
+    const bool ok = own.size == 0 || tp_streaks_judge(&self->judge, tp_buffer_text(&own), err);
+    tp_buffer_free(&own);
+    return ok;
+}
+
+static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
+    return tp_streaks_judge(&((finite_fold *)op)->judge, notes, err);
+}
+
+static bool finite_finish(tp_operator *op, G_GNUC_UNUSED bool stopped, tp_output *out,
+                          tp_error *err) {
+    finite_fold *self = (finite_fold *)op;
+    const unsigned lanes = self->gather.plan.lanes;
+    g_autofree tp_printer **printers = g_new(tp_printer *, lanes);
+    bool zoned = false;
+    for (unsigned i = 0; i < lanes; i++) {
+        printers[i] = &self->lanes[i].printer;
+        zoned |= printers[i]->edges.zoned;
+        tp_streaks_free(&self->lanes[i].streaks);
+    }
+    for (unsigned i = 0; i < lanes; i++) printers[i]->edges.zoned = zoned;
+    tp_streaks_free(&self->judge);
+    return tp_gather_sort(&self->gather, out->pool, err) &&
+           tp_results_write(&self->gather, printers, out, err);
+}
+
+static void finite_destroy(tp_operator *op) {
+    finite_fold *self = (finite_fold *)op;
+    for (unsigned i = 0; i < self->gather.plan.lanes; i++) {
+        tp_grid_destroy(self->lanes[i].printer.edges.grid);
+        tp_streaks_free(&self->lanes[i].streaks);
+    }
+    g_aligned_free(self->lanes);
+    tp_streaks_free(&self->judge);
+    tp_gather_free(&self->gather);
+    g_free(self);
+}
+
+static tp_gather_plan plan_for(const tp_folding *folding, const tp_operator_setup *setup) {
+    const size_t state_bytes = folding->fold->state_bytes;
+    tp_gather_plan plan = {.fold = folding->fold,
+                           .by_key = tp_folding_walks(folding),
+                           .lanes = setup->lanes,
+                           .memory_bytes = setup->memory_bytes};
+    if (plan.by_key) plan.extra_key_bytes = 2 * (sizeof(tp_walker) + state_bytes);
+    if (folding->rules.steps > 1) plan.extra_pane_bytes = state_bytes;
+    return plan;
+}
+
+tp_operator *tp_finite_fold_create(const tp_folding *folding, const tp_operator_setup *setup) {
+    static const tp_operator_type type = {.start = finite_start,
+                                          .add = finite_add,
+                                          .review = finite_review,
+                                          .finish = finite_finish,
+                                          .destroy = finite_destroy};
+    finite_fold *self = g_new(finite_fold, 1);
+    *self = (finite_fold){
+        .op = {.type = &type, .needs = folding->needs, .parallel = true},
+        .folding = *folding,
+        .lanes = g_aligned_alloc0(setup->lanes, sizeof(lane_state), _Alignof(lane_state))};
+    const tp_grid_rules *rules = &self->folding.rules;
+    for (unsigned i = 0; i < setup->lanes; i++)
+        self->lanes[i].printer =
+            (tp_printer){&self->folding, {.rules = rules, .grid = tp_grid_create(rules)}};
+    const tp_gather_plan plan = plan_for(folding, setup);
+    tp_gather_init(&self->gather, &plan);
+    return &self->op;
+}

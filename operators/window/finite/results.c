@@ -1,0 +1,264 @@
+#include "operators/window/finite/results.h"
+
+#include "operators/window/finite/walker.h"
+#include "stream/sort/sort_key.h"
+
+enum { PART_ROWS = 1024, LEAST_ROUND_BYTES = 16 << 10, ROUND_BYTES_A_LANE = 1 << 20 };
+
+/* A result that waits to be formatted. */
+typedef struct held {
+    int64_t start_ns;
+    uint32_t key_at;
+    uint16_t key_size;
+    bool filled;
+    _Alignas(16) char state[];
+} held;
+
+typedef struct writer {
+    const tp_gather *gather;
+    const tp_folding *folding;
+    tp_printer *const *printers;
+    tp_grid *grid;
+    tp_output *out;
+    /* Results that come one by one are formatted in rounds. */
+    tp_buffer round, keys;
+    size_t held_bytes, round_bytes;
+} writer;
+
+static size_t part_count(size_t rows) { return (rows + PART_ROWS - 1) / PART_ROWS; }
+
+static bool write_held(void *state, size_t part, unsigned lane, tp_output *out,
+                       G_GNUC_UNUSED tp_error *err) {
+    const writer *self = state;
+    const size_t part_bytes = PART_ROWS * self->held_bytes;
+    const size_t until = MIN(self->round.size, (part + 1) * part_bytes);
+    for (size_t at = part * part_bytes; at < until; at += self->held_bytes) {
+        const held *row = (const held *)(self->round.data + at);
+        const tp_cell key = {.data = self->keys.data + row->key_at, .size = row->key_size};
+        tp_printer_write(self->printers[lane],
+                         &(tp_result){row->start_ns, key, row->state, row->filled}, TP_STATUS_NONE,
+                         out);
+    }
+    return true;
+}
+
+static bool end_round(writer *self, tp_error *err) {
+    const size_t parts = part_count(self->round.size / self->held_bytes);
+    const bool ok = tp_output_parts(self->out, parts, write_held, self, err);
+    self->round.size = self->keys.size = 0;
+    return ok;
+}
+
+static bool hold(writer *self, const tp_result *result, tp_error *err) {
+    held *row = (held *)tp_buffer_reserve(&self->round, self->held_bytes);
+    *row = (held){result->start_ns, (uint32_t)self->keys.size, (uint16_t)result->key.size,
+                  result->filled};
+    memcpy(row->state, result->state, self->held_bytes - sizeof *row);
+    self->round.size += self->held_bytes;
+    tp_buffer_append(&self->keys, result->key.data, result->key.size);
+    return self->round.size + self->keys.size < self->round_bytes || end_round(self, err);
+}
+
+static tp_result result_of_pane(const tp_gather_reader *reader) {
+    return (tp_result){reader->pane_ns, reader->key, reader->state, false};
+}
+
+static bool write_panes(void *state, size_t part, unsigned lane, tp_output *out, tp_error *err) {
+    const writer *self = state;
+    tp_gather_reader reader =
+        tp_gather_open(self->gather, part * PART_ROWS, (part + 1) * PART_ROWS);
+    bool ok;
+    while ((ok = tp_gather_read(&reader, err)) && reader.state != NULL) {
+        const tp_result result = result_of_pane(&reader);
+        tp_printer_write(self->printers[lane], &result, TP_STATUS_NONE, out);
+    }
+    return ok;
+}
+
+static bool hold_spilled_panes(writer *self, tp_error *err) {
+    tp_gather_reader reader = tp_gather_open(self->gather, 0, SIZE_MAX);
+    bool ok = tp_gather_read(&reader, err);
+    while (ok && reader.state != NULL) {
+        const tp_result result = result_of_pane(&reader);
+        ok = hold(self, &result, err) && tp_gather_read(&reader, err);
+    }
+    tp_gather_close(&reader);
+    return ok;
+}
+
+/* All stocks move through time together. A stock with a row in the next window stays on the list;
+ * any other waits in a heap, by the start of its next window and then its rank. */
+typedef struct sweep {
+    tp_walker **walkers; /* By rank. */
+    uint32_t *listed, *next_listed;
+    size_t listed_count;
+    tp_ranked *waiting;
+    size_t waiting_count;
+} sweep;
+
+static bool waits_less(tp_ranked a, tp_ranked b) {
+    return a.number != b.number ? (int64_t)a.number < (int64_t)b.number : a.rank < b.rank;
+}
+
+static void place_waiting(sweep *self, size_t at, tp_ranked item) {
+    for (; at > 0 && waits_less(item, self->waiting[(at - 1) / 2]); at = (at - 1) / 2)
+        self->waiting[at] = self->waiting[(at - 1) / 2];
+    self->waiting[at] = item;
+}
+
+static void push_waiting(sweep *self, uint32_t rank) {
+    const tp_ranked item = {.number = (uint64_t)self->walkers[rank]->start_ns, .rank = rank};
+    place_waiting(self, self->waiting_count++, item);
+}
+
+static void pop_waiting(sweep *self) {
+    const tp_ranked last = self->waiting[--self->waiting_count];
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < self->waiting_count; at = child) {
+        child += child + 1 < self->waiting_count &&
+                 waits_less(self->waiting[child + 1], self->waiting[child]);
+        self->waiting[at] = self->waiting[child];
+    }
+    place_waiting(self, at, last);
+}
+
+static bool sweep_window(writer *self, sweep *stocks, const tp_window *window, tp_error *err) {
+    size_t kept = 0;
+    for (size_t at = 0;;) {
+        const uint32_t listed = at < stocks->listed_count ? stocks->listed[at] : UINT32_MAX;
+        const bool wakes = stocks->waiting_count > 0 && stocks->waiting->rank < listed &&
+                           (int64_t)stocks->waiting->number == window->start_ns;
+        const uint32_t rank = wakes ? stocks->waiting->rank : listed;
+        if (rank == UINT32_MAX) break;
+        if (wakes) pop_waiting(stocks);
+        at += !wakes;
+        tp_walker *walker = stocks->walkers[rank];
+        tp_fold_state space;
+        tp_result result;
+        if (!tp_walker_step(walker, self->folding, self->grid, window, &space, &result, err) ||
+            !hold(self, &result, err))
+            return false;
+        if (walker->start_ns == TP_NEVER)
+            g_clear_pointer(&stocks->walkers[rank], tp_walker_destroy);
+        else if (walker->start_ns == window->next_ns && !tp_grid_is_daily(&self->folding->rules))
+            stocks->next_listed[kept++] = rank;
+        else
+            push_waiting(stocks, rank);
+    }
+    uint32_t *used = stocks->listed;
+    stocks->listed = stocks->next_listed;
+    stocks->next_listed = used;
+    stocks->listed_count = kept;
+    return true;
+}
+
+static bool start_walkers(writer *self, sweep *stocks, tp_error *err) {
+    const tp_gather *gather = self->gather;
+    for (size_t from = 0, until = 0; from < gather->item_count; from = until) {
+        const uint32_t rank = gather->items[from].rank;
+        while (until < gather->item_count && gather->items[until].rank == rank) until++;
+        tp_gather_reader reader = tp_gather_open(gather, from, until);
+        if (!tp_gather_read(&reader, err)) return false;
+        stocks->walkers[rank] = tp_walker_create(self->folding, self->grid, &reader, reader.key);
+        push_waiting(stocks, rank);
+    }
+    return true;
+}
+
+static bool hold_swept(writer *self, tp_error *err) {
+    if (self->gather->item_count == 0) return true;
+    const size_t count = self->gather->items[self->gather->item_count - 1].rank + 1;
+    sweep stocks = {.walkers = g_new0(tp_walker *, count),
+                    .listed = g_new(uint32_t, count),
+                    .next_listed = g_new(uint32_t, count),
+                    .waiting = g_new(tp_ranked, count)};
+    bool ok = start_walkers(self, &stocks, err);
+    for (tp_window window = {0}; ok && stocks.listed_count + stocks.waiting_count > 0;) {
+        window = tp_grid_window(
+            self->grid, stocks.listed_count > 0 ? window.next_ns : (int64_t)stocks.waiting->number);
+        ok = sweep_window(self, &stocks, &window, err);
+    }
+    for (size_t rank = 0; rank < count; rank++) tp_walker_destroy(stocks.walkers[rank]);
+    g_free(stocks.walkers);
+    g_free(stocks.listed);
+    g_free(stocks.next_listed);
+    g_free(stocks.waiting);
+    return ok;
+}
+
+/* A record's key is the start and the stock, and its value the state and then `filled`. */
+static bool sort_stock(writer *self, tp_gather_reader *reader, tp_sorter *sorter, tp_error *err) {
+    const size_t state_bytes = self->folding->fold->state_bytes;
+    tp_buffer key = {0};
+    tp_sort_key_add_signed(&key, 0);
+    tp_buffer_append(&key, reader->key.data, reader->key.size);
+    const tp_cell stock = {.data = key.data + sizeof(int64_t), .size = reader->key.size};
+    tp_walker *walker = tp_walker_create(self->folding, self->grid, reader, stock);
+    bool ok = true;
+    while (ok && walker->start_ns != TP_NEVER) {
+        const tp_window window = tp_grid_window(self->grid, walker->start_ns);
+        tp_fold_state space;
+        tp_result result;
+        ok = tp_walker_step(walker, self->folding, self->grid, &window, &space, &result, err);
+        if (!ok) break;
+        char value[TP_FOLD_MAX_BYTES + 1];
+        memcpy(value, result.state, state_bytes);
+        value[state_bytes] = (char)result.filled;
+        key.size = 0;
+        tp_sort_key_add_signed(&key, window.start_ns);
+        key.size += stock.size;
+        ok = tp_sorter_add(sorter, 0, tp_buffer_text(&key), (tp_text){value, state_bytes + 1}, err);
+    }
+    *reader = walker->reader;
+    tp_walker_destroy(walker);
+    tp_buffer_free(&key);
+    return ok;
+}
+
+static bool hold_sorted(writer *self, tp_sorter *sorter, tp_error *err) {
+    for (;;) {
+        tp_text key, value;
+        if (!tp_sorter_next(sorter, &key, &value, err)) return false;
+        if (key.data == NULL) return true;
+        const tp_result result = {.start_ns = tp_sort_key_signed(key.data),
+                                  .key = {.data = key.data + sizeof(int64_t),
+                                          .size = (uint32_t)(key.size - sizeof(int64_t))},
+                                  .state = value.data,
+                                  .filled = value.data[value.size - 1] != 0};
+        if (!hold(self, &result, err)) return false;
+    }
+}
+
+/* With too many panes to sweep, stocks are walked one by one and their results sorted again. */
+static bool hold_spilled_walks(writer *self, tp_error *err) {
+    tp_sorter *sorter = tp_sorter_create(tp_gather_spare_bytes(self->gather), 1);
+    tp_gather_reader reader = tp_gather_open(self->gather, 0, SIZE_MAX);
+    bool ok = tp_gather_read(&reader, err);
+    while (ok && reader.state != NULL) ok = sort_stock(self, &reader, sorter, err);
+    tp_gather_close(&reader);
+    ok = ok && tp_sorter_sort(sorter, self->out->pool, err) && hold_sorted(self, sorter, err);
+    tp_sorter_destroy(sorter);
+    return ok;
+}
+
+bool tp_results_write(const tp_gather *gather, tp_printer *const *printers, tp_output *out,
+                      tp_error *err) {
+    const tp_folding *folding = printers[0]->folding;
+    writer self = {.gather = gather,
+                   .folding = folding,
+                   .printers = printers,
+                   .grid = printers[0]->edges.grid,
+                   .out = out,
+                   .held_bytes = sizeof(held) + folding->fold->state_bytes,
+                   .round_bytes = CLAMP(gather->plan.memory_bytes / 16, LEAST_ROUND_BYTES,
+                                        (size_t)ROUND_BYTES_A_LANE * gather->plan.lanes)};
+    if (!gather->spilled && !tp_folding_walks(folding))
+        return tp_output_parts(out, part_count(gather->item_count), write_panes, &self, err);
+    const bool ok = (!gather->spilled            ? hold_swept(&self, err)
+                     : tp_folding_walks(folding) ? hold_spilled_walks(&self, err)
+                                                 : hold_spilled_panes(&self, err)) &&
+                    end_round(&self, err);
+    tp_buffer_free(&self.round);
+    tp_buffer_free(&self.keys);
+    return ok;
+}

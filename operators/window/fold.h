@@ -1,0 +1,65 @@
+/* A fold sums up the ticks of one stock and pane in a state of fixed size. All else, from the grid
+ * to the output, is the window module's. */
+#pragma once
+
+#include "operators/window/grid.h"
+
+enum { TP_FOLD_MAX_BYTES = 192, TP_FOLD_MAX_COLUMNS = 8 };
+
+/* Room for any fold's state. All zeros is the state of no ticks. */
+typedef struct tp_fold_state {
+    _Alignas(16) char bytes[TP_FOLD_MAX_BYTES];
+} tp_fold_state;
+
+/* The cells of a row as they are being made. */
+typedef struct tp_fold_cells {
+    const tp_calendar *calendar;
+    bool zoned;
+    tp_cell *next;
+    char *space; /* TP_DECIMAL_CHARS for each. */
+} tp_fold_cells;
+
+/* Takes what was just written at `space` as the next cell. */
+TP_INLINE void tp_fold_cells_take(tp_fold_cells *cells, size_t size, tp_cell_kind kind) {
+    *cells->next++ = (tp_cell){.data = cells->space, .size = (uint32_t)size, .kind = kind};
+    cells->space += TP_DECIMAL_CHARS;
+}
+
+TP_INLINE void tp_fold_cells_number(tp_fold_cells *cells, tp_decimal value) {
+    tp_fold_cells_take(cells, tp_decimal_format(value, cells->space), TP_CELL_NUMBER);
+}
+
+TP_INLINE void tp_fold_cells_count(tp_fold_cells *cells, uint64_t count) {
+    tp_fold_cells_take(cells, tp_count_format(count, cells->space), TP_CELL_NUMBER);
+}
+
+typedef struct tp_fold {
+    size_t state_bytes;
+    /* Adds each row from `from` up to `until` to its own one of `states`. */
+    void (*add)(void *const *states, const tp_batch *batch, uint32_t from, uint32_t until);
+    /* Neither is empty. Between equals, `more` counts as the later. */
+    void (*merge)(void *state, const void *more);
+    /* May be NULL. Completes a pane from the stock's one before it on that day, or from NULL.
+     * Returns whether that changed it. */
+    bool (*settle)(void *state, const void *before);
+    /* May be NULL. Whether a row about to be added is worth an `open` row in a live run. */
+    bool (*is_news)(const void *state, const tp_batch *batch, uint32_t row);
+    /* If `filled`, the cells of an empty window that follows this one. */
+    void (*write)(const void *state, bool filled, tp_fold_cells *cells);
+    const char *columns[TP_FOLD_MAX_COLUMNS + 1];
+} tp_fold;
+
+/* A fold with the settings of one operator. */
+typedef struct tp_folding {
+    const tp_fold *fold;
+    tp_grid_rules rules;
+    tp_needs needs;
+    bool fill;
+    bool by_date;        /* A `date` column stands for the window's edges. */
+    bool refuses_totals; /* Nobody has said whether sizes are running totals. */
+} tp_folding;
+
+/* Fills in what every fold has in common, given `fold` and the fold's own `needs`. */
+tp_operator *tp_fold_create(tp_folding folding, int64_t default_window_ns,
+                            const tp_operator_setup *setup, tp_error *err);
+tp_operator *tp_finite_fold_create(const tp_folding *folding, const tp_operator_setup *setup);

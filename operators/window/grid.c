@@ -1,0 +1,193 @@
+#include "operators/window/fill.h"
+#include "operators/window/stretch.h"
+
+enum { LONGEST_WINDOW_DAYS = 3660 };
+/* Stretches are remembered by the time, in units of some 18 minutes, two to a set. */
+enum { CACHE_SETS = 512, CACHE_TIME_BITS = 40 };
+
+struct tp_grid {
+    tp_grid_rules rules;
+    bool has_sessions;
+    const tp_stretch *recent;
+    tp_stretch cache[CACHE_SETS][2];
+};
+
+bool tp_grid_rules_set(tp_grid_rules *rules, const tp_operator_setup *setup,
+                       int64_t default_window_ns, tp_error *err) {
+    const tp_operator_settings *settings = setup->settings;
+    const int64_t window_ns = settings->window_ns != 0 ? settings->window_ns : default_window_ns;
+    const int64_t step_ns = settings->every_ns != 0 ? settings->every_ns : window_ns;
+    if (window_ns % step_ns != 0)
+        return tp_refuse(err, "--every must divide --window, as in --window 5m --every 1m");
+    if (window_ns / step_ns > TP_MAX_WINDOW_STEPS)
+        return tp_refuse(err,
+                         "--window is %" G_GINT64_FORMAT " steps long, and the limit is 86,400; "
+                         "give a longer --every",
+                         window_ns / step_ns);
+    if (window_ns > LONGEST_WINDOW_DAYS * TP_DAY)
+        return tp_refuse(err, "--window is longer than the limit of %dd", LONGEST_WINDOW_DAYS);
+    if (window_ns > TP_DAY && tp_calendar_has_sessions(setup->calendar))
+        return tp_refuse(err, "with --sessions a window ends with its session, or with its trading "
+                              "day if it is 1d, so --window cannot be longer than that");
+    *rules = (tp_grid_rules){setup->calendar, step_ns, window_ns / step_ns, settings->closed_right};
+    return true;
+}
+
+tp_grid *tp_grid_create(const tp_grid_rules *rules) {
+    tp_grid *grid = g_new0(tp_grid, 1);
+    grid->rules = *rules;
+    grid->has_sessions = tp_calendar_has_sessions(rules->calendar);
+    grid->recent = grid->cache[0];
+    return grid;
+}
+
+void tp_grid_destroy(tp_grid *grid) { g_free(grid); }
+
+TP_INLINE bool holds(const tp_stretch *stretch, int64_t time_ns) {
+    return (uint64_t)time_ns - (uint64_t)stretch->ticks_from_ns <
+           (uint64_t)stretch->ticks_until_ns - (uint64_t)stretch->ticks_from_ns;
+}
+
+/* Valid until the next call. */
+TP_INLINE const tp_stretch *stretch_at(tp_grid *grid, int64_t time_ns) {
+    if (G_LIKELY(holds(grid->recent, time_ns))) return grid->recent;
+    tp_stretch *set = grid->cache[(uint64_t)(time_ns >> CACHE_TIME_BITS) % CACHE_SETS];
+    if (holds(&set[1], time_ns)) return grid->recent = &set[1];
+    if (!holds(&set[0], time_ns)) {
+        set[1] = set[0];
+        set[0] = tp_stretch_find(&grid->rules, time_ns);
+    }
+    return grid->recent = &set[0];
+}
+
+static const tp_stretch *stretch_of_pane(tp_grid *grid, int64_t pane_ns) {
+    return stretch_at(grid, pane_ns + grid->rules.closed_right);
+}
+
+static uint64_t distance(int64_t from_ns, int64_t until_ns) {
+    return (uint64_t)until_ns - (uint64_t)from_ns;
+}
+
+/* A pane, and times that surely belong to it. */
+typedef struct pane_reach {
+    int64_t pane_ns, from_ns;
+    uint64_t length_ns;
+} pane_reach;
+
+TP_INLINE pane_reach reach_at(tp_grid *grid, int64_t time_ns) {
+    const tp_stretch *stretch = stretch_at(grid, time_ns);
+    if (stretch->step_ns == 0) return (pane_reach){TP_NO_TIME, time_ns, 0};
+    const int64_t shift_ns = grid->rules.closed_right;
+    const int64_t inside_ns = CLAMP(time_ns - shift_ns, stretch->from_ns, stretch->until_ns - 1);
+    const int64_t pane_ns =
+        inside_ns - (int64_t)(distance(stretch->from_ns, inside_ns) % (uint64_t)stretch->step_ns);
+    const int64_t from_ns = MAX(pane_ns + shift_ns, stretch->ticks_from_ns);
+    const int64_t until_ns = MIN(pane_ns + shift_ns + stretch->step_ns, stretch->ticks_until_ns);
+    return (pane_reach){pane_ns, from_ns, distance(from_ns, until_ns)};
+}
+
+uint32_t tp_grid_place(tp_grid *grid, const int64_t *times, uint32_t count, int64_t *panes) {
+    uint32_t off_session = 0;
+    pane_reach reach = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        if (G_UNLIKELY(distance(reach.from_ns, times[i]) >= reach.length_ns)) {
+            reach = reach_at(grid, times[i]);
+            off_session += reach.pane_ns == TP_NO_TIME;
+        }
+        panes[i] = reach.pane_ns;
+    }
+    return off_session;
+}
+
+void tp_grid_place_batch(tp_grid *grid, tp_batch *batch, const tp_needs *needs, tp_ledger *ledger,
+                         int64_t *panes) {
+    const uint32_t off_session = tp_grid_place(grid, batch->time, batch->count, panes);
+    if (off_session == 0) return;
+    ledger->used -= off_session;
+    ledger->off_session += off_session;
+    uint16_t rows[TP_BATCH_ROWS];
+    uint32_t kept = 0;
+    for (uint32_t row = 0; row < batch->count; row++) {
+        rows[kept] = (uint16_t)row;
+        panes[kept] = panes[row];
+        kept += panes[row] != TP_NO_TIME;
+    }
+    tp_batch_keep(batch, needs, rows, kept);
+}
+
+/* The edge `steps` panes later; no further than the end of a session. */
+static int64_t edge_ahead(tp_grid *grid, int64_t edge_ns, uint64_t steps) {
+    for (;;) {
+        const tp_stretch *stretch = stretch_of_pane(grid, edge_ns);
+        const uint64_t room_ns = distance(edge_ns, stretch->until_ns);
+        const unsigned __int128 length_ns = (unsigned __int128)steps * (uint64_t)stretch->step_ns;
+        if (length_ns <= room_ns) return edge_ns + (int64_t)length_ns;
+        if (grid->has_sessions) return stretch->until_ns;
+        steps -= room_ns / (uint64_t)stretch->step_ns;
+        edge_ns = stretch->until_ns;
+    }
+}
+
+int64_t tp_grid_first_window(tp_grid *grid, int64_t pane_ns) {
+    for (uint64_t steps = (uint64_t)grid->rules.steps - 1; steps > 0;) {
+        const tp_stretch *stretch = stretch_of_pane(grid, pane_ns - !grid->has_sessions);
+        const uint64_t room_ns = distance(stretch->from_ns, pane_ns);
+        const unsigned __int128 length_ns = (unsigned __int128)steps * (uint64_t)stretch->step_ns;
+        if (length_ns <= room_ns) return pane_ns - (int64_t)length_ns;
+        if (grid->has_sessions) return stretch->from_ns;
+        steps -= room_ns / (uint64_t)stretch->step_ns;
+        pane_ns = stretch->from_ns;
+    }
+    return pane_ns;
+}
+
+static int32_t date_at(const tp_grid *grid, int64_t time_ns) {
+    const int64_t offset_ns = tp_calendar_span(grid->rules.calendar, time_ns).offset_ns;
+    return (int32_t)tp_floor_divide(time_ns + offset_ns, TP_DAY);
+}
+
+tp_window tp_grid_window(tp_grid *grid, int64_t start_ns) {
+    const int64_t end_ns = edge_ahead(grid, start_ns, (uint64_t)grid->rules.steps);
+    const tp_stretch *stretch = stretch_of_pane(grid, start_ns);
+    const int64_t next_ns = start_ns + stretch->step_ns;
+    return (tp_window){.start_ns = start_ns,
+                       .end_ns = end_ns,
+                       .panes_until_ns = grid->rules.steps == 1 ? start_ns + 1 : end_ns,
+                       .over_ns = end_ns == stretch->until_ns ? stretch->over_ns
+                                                              : end_ns + grid->rules.closed_right,
+                       .next_ns = next_ns < stretch->until_ns ? next_ns : stretch->next_ns,
+                       .day = grid->has_sessions ? stretch->trading_day : date_at(grid, start_ns)};
+}
+
+int64_t tp_grid_fillable(tp_grid *grid, int64_t pane_ns, int64_t start_ns) {
+    if (!grid->has_sessions) return start_ns;
+    const tp_calendar *calendar = grid->rules.calendar;
+    /* A tick shows that its own day had trading, whatever the calendar says. */
+    const int32_t shown = date_at(grid, stretch_of_pane(grid, pane_ns)->from_ns);
+    for (;;) {
+        const tp_stretch *stretch = stretch_of_pane(grid, start_ns);
+        const int32_t date = date_at(grid, stretch->from_ns);
+        if (date == shown || tp_calendar_trades_on(calendar, date)) return start_ns;
+        start_ns = stretch->next_ns;
+    }
+}
+
+bool tp_grid_bridges(tp_grid *grid, int64_t pane_ns, int64_t after_ns) {
+    const tp_window before = tp_grid_window(grid, pane_ns);
+    return tp_fill_bridges(pane_ns, before.end_ns, tp_grid_fillable(grid, pane_ns, before.next_ns),
+                           after_ns, edge_ahead(grid, after_ns, (uint64_t)grid->rules.steps));
+}
+
+void tp_edges_make(tp_edges *edges, int64_t start_ns) {
+    const tp_grid_rules *rules = edges->rules;
+    unsigned style = edges->zoned ? TP_TIME_ZONED : 0;
+    if (rules->step_ns % TP_SECOND != 0)
+        style |= rules->step_ns % TP_MILLISECOND != 0 ? TP_TIME_NANOS : TP_TIME_MILLIS;
+    edges->window = tp_grid_window(edges->grid, start_ns);
+    char *start = edges->text, *end = start + TP_TIME_CHARS;
+    edges->start = (tp_cell){
+        .data = start, .size = (uint32_t)tp_time_format(rules->calendar, start_ns, style, start)};
+    edges->end = (tp_cell){.data = end,
+                           .size = (uint32_t)tp_time_format(rules->calendar, edges->window.end_ns,
+                                                            style | TP_TIME_IS_AN_END, end)};
+}
