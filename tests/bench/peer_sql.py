@@ -189,6 +189,7 @@ class ClickHouse(Sql):
         super().__init__(job)
         self.database = session.Session()
         self.database.query("SET session_timezone = 'UTC', enable_materialized_cte = 1")
+        self.database.query("SET format_csv_null_representation = ''")
 
     def source(self, path: str) -> str:
         data = self.job.data
