@@ -2,11 +2,11 @@
  * of about a year are found by bisection when first asked for, and kept. */
 #include "stream/core/calendar/parts.h"
 
-enum { ERA_BITS = 55, ERAS = 1 << (64 - ERA_BITS) };
+enum { ERA_BITS = 55, ERAS = 1 << (64 - ERA_BITS), MODERN_ERA = 20 /* Starts in 1992. */ };
 #define LAST_SECOND (INT64_MAX / TP_SECOND)
 
 struct tp_zone {
-    GTimeZone *rules;
+    GTimeZone *rules, *modern_rules; /* The latter hold from MODERN_ERA on. */
     bool utc;
     tp_zone_span *eras[ERAS]; /* Each is set once, atomically. */
 };
@@ -57,6 +57,11 @@ tp_zone *tp_zone_create(const char *name, tp_error *err) {
     }
     tp_zone *zone = g_new0(tp_zone, 1);
     zone->rules = rules;
+    /* Past the listed transitions, GLib misreads Ireland's rule, which has winter as the saving
+     * time. Its clocks agree with London's. */
+    const bool irish = strcmp(name, "Europe/Dublin") == 0 || strcmp(name, "Eire") == 0;
+    zone->modern_rules = irish ? g_time_zone_new_identifier("Europe/London") : NULL;
+    if (zone->modern_rules == NULL) zone->modern_rules = g_time_zone_ref(rules);
     zone->utc = strcmp(g_time_zone_get_abbreviation(rules, 0), "UTC") == 0;
     return zone;
 }
@@ -64,6 +69,7 @@ tp_zone *tp_zone_create(const char *name, tp_error *err) {
 void tp_zone_destroy(tp_zone *zone) {
     for (size_t era = 0; era < ERAS; era++) g_free(zone->eras[era]);
     g_time_zone_unref(zone->rules);
+    g_time_zone_unref(zone->modern_rules);
     g_free(zone);
 }
 
@@ -103,7 +109,8 @@ tp_zone_span tp_zone_span_at(tp_zone *zone, int64_t time_ns) {
     const int64_t era = time_ns >> ERA_BITS;
     tp_zone_span **slot = &zone->eras[era + ERAS / 2];
     if (g_atomic_pointer_get(slot) == NULL) {
-        tp_zone_span *found = find_spans(zone->rules, era * (INT64_C(1) << ERA_BITS));
+        GTimeZone *rules = era < MODERN_ERA ? zone->rules : zone->modern_rules;
+        tp_zone_span *found = find_spans(rules, era * (INT64_C(1) << ERA_BITS));
         if (!g_atomic_pointer_compare_and_exchange(slot, NULL, found)) g_free(found);
     }
     const tp_zone_span *span = g_atomic_pointer_get(slot);
