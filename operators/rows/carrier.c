@@ -206,9 +206,9 @@ bool tp_carrier_save(tp_carrier *carrier, tp_store *store, tp_error *err) {
         return true;
     carrier->saved = true;
     tp_buffer saved = {0};
-    tp_buffer_append(&saved, &(uint8_t){SAVED_VERSION}, 1);
     tp_columns_save(own_columns(carrier), &saved);
-    const bool ok = store->put(store, tp_text_of("columns"), tp_buffer_text(&saved), err);
+    const bool ok = tp_store_put_versioned(store, tp_text_of("columns"), SAVED_VERSION,
+                                           tp_buffer_text(&saved), err);
     tp_buffer_free(&saved);
     return ok;
 }

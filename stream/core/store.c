@@ -2,6 +2,17 @@
 
 #include "stream/core/buffer.h"
 
+bool tp_store_put_versioned(tp_store *store, tp_text key, uint8_t version, tp_text value,
+                            tp_error *err) {
+    tp_buffer whole = {0};
+    tp_buffer_reserve(&whole, 1 + value.size);
+    tp_buffer_append(&whole, &version, 1);
+    tp_buffer_append(&whole, value.data, value.size);
+    const bool ok = store->put(store, key, tp_buffer_text(&whole), err);
+    tp_buffer_free(&whole);
+    return ok;
+}
+
 bool tp_store_take_version(tp_text *value, uint8_t version, const char *what, tp_error *err) {
     uint8_t found = 0;
     return (tp_text_take(value, &found, 1) && found == version) ||

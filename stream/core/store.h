@@ -16,6 +16,9 @@ struct tp_store {
                  tp_error *err);
 };
 
+/* Puts `value` with a version byte in front. */
+TP_NODISCARD bool tp_store_put_versioned(tp_store *store, tp_text key, uint8_t version,
+                                         tp_text value, tp_error *err);
 /* Moves past the version byte at the front of a saved value, and refuses any other by name. */
 TP_NODISCARD bool tp_store_take_version(tp_text *value, uint8_t version, const char *what,
                                         tp_error *err);

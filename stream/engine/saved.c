@@ -1,17 +1,10 @@
 #include "stream/engine/saved.h"
 
-#include "stream/core/buffer.h"
-
 static const uint8_t version = 1;
 
 bool tp_saved_put(tp_store *store, const char *key, const void *numbers, size_t size,
                   tp_error *err) {
-    tp_buffer value = {0};
-    tp_buffer_append(&value, &version, 1);
-    tp_buffer_append(&value, numbers, size);
-    const bool ok = store->put(store, tp_text_of(key), tp_buffer_text(&value), err);
-    tp_buffer_free(&value);
-    return ok;
+    return tp_store_put_versioned(store, tp_text_of(key), version, (tp_text){numbers, size}, err);
 }
 
 typedef struct wanted {

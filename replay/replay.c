@@ -1,0 +1,139 @@
+#include "replay/replay.h"
+
+#include "replay/pace.h"
+#include "replay/tape.h"
+
+/* Ticks that are due within one step go out together. */
+#define STEP_NS (500 * TP_MICROSECOND)
+/* How often event time moves on in a pause, if any operator follows it. */
+#define PAUSE_STEP_NS (10 * TP_MILLISECOND)
+
+enum { STEP_ROWS = 4096, HELD_BYTES = 128 << 10 };
+
+/* Rows that a task is about to get. */
+typedef struct hand {
+    tp_batch *batch;
+    uint32_t origin;
+    tp_buffer held; /* What the batch borrows from. */
+} hand;
+
+typedef struct player {
+    tp_run *run;
+    tp_stage *stage;
+    tp_reporter reporter;
+    tp_tape *tape;
+    hand *hands;
+    tp_pace pace;
+    tp_tape_row next;
+    int64_t due_ns;
+    bool follows_clock;
+} player;
+
+tp_needs tp_replay_needs(tp_needs needs) {
+    needs.time = TP_REQUIRED;
+    needs.time_unless_dated = false;
+    needs.order = true;
+    return needs;
+}
+
+static bool deal(player *self, size_t task, tp_error *err) {
+    hand *own = &self->hands[task];
+    if (own->batch->count == 0) return true;
+    self->run->tasks[task].ledger.used += own->batch->count;
+    const bool ok = tp_stage_add(self->stage, task, own->batch, err);
+    own->batch->count = own->held.size = 0;
+    return ok;
+}
+
+static bool take_up(player *self, const tp_tape_row *row, tp_error *err) {
+    hand *own = &self->hands[row->task];
+    /* `held` must not move while the batch borrows from it. */
+    const bool full = own->batch->count == TP_BATCH_ROWS ||
+                      own->held.capacity - own->held.size <= row->packed.size;
+    if ((full || own->origin != row->origin) && !deal(self, row->task, err)) return false;
+    if (own->batch->count == 0) {
+        own->origin = row->origin;
+        tp_tape_reopen(self->tape, row->task, row->origin, own->batch);
+        tp_buffer_reserve(&own->held, MAX(HELD_BYTES, row->packed.size));
+    }
+    const tp_text packed = {own->held.data + own->held.size, row->packed.size};
+    tp_buffer_append(&own->held, row->packed.data, row->packed.size);
+    return tp_tape_unpack(self->tape, row, packed, own->batch, err);
+}
+
+/* Feeds the ticks that are due, but few enough that a stop is seen soon. */
+static bool play_due(player *self, int64_t now_ns, tp_error *err) {
+    for (int rows = 0; rows < STEP_ROWS && self->due_ns <= now_ns; rows++) {
+        if (!take_up(self, &self->next, err) || !tp_tape_next(self->tape, &self->next, err))
+            return false;
+        self->due_ns = self->next.time_ns != TP_NEVER
+                           ? tp_pace_next(&self->pace, self->next.time_ns)
+                           : TP_NEVER;
+    }
+    for (size_t task = 0; task < self->run->task_count; task++)
+        if (!deal(self, task, err)) return false;
+    return tp_stage_advance_to(self->stage, tp_pace_event_ns(&self->pace, now_ns), err) &&
+           tp_stage_flush(self->stage, err);
+}
+
+static void pause_after(player *self, int64_t step_began_ns) {
+    const tp_context *context = self->run->context;
+    int64_t until_ns = MIN(self->due_ns, tp_reporter_due_ns(&self->reporter));
+    if (self->follows_clock) until_ns = MIN(until_ns, step_began_ns + PAUSE_STEP_NS);
+    context->clock.wait(context->clock.state, &context->stop_fd, 1,
+                        MAX(until_ns, step_began_ns + STEP_NS));
+}
+
+/* An input with a header and no rows still gives its columns. */
+static bool deal_headings(player *self, tp_error *err) {
+    for (uint32_t task = 0; task < self->run->task_count; task++) {
+        tp_batch *batch = self->hands[task].batch;
+        if (self->run->tasks[task].op->needs.cells && tp_tape_reopen(self->tape, task, 0, batch) &&
+            !tp_stage_add(self->stage, task, batch, err))
+            return false;
+    }
+    return true;
+}
+
+static bool play(player *self, const tp_replay_settings *settings, tp_error *err) {
+    tp_context *context = self->run->context;
+    if (atomic_load(&context->stop)) return true;
+    if (!deal_headings(self, err) || !tp_tape_next(self->tape, &self->next, err)) return false;
+    self->due_ns = tp_now_ns(context);
+    self->pace = tp_pace_start(settings, self->next.time_ns, self->due_ns);
+    while (self->next.time_ns != TP_NEVER && !atomic_load(&context->stop)) {
+        const int64_t now_ns = tp_now_ns(context);
+        if (!play_due(self, now_ns, err)) return false;
+        tp_reporter_note(&self->reporter);
+        if (self->due_ns > now_ns && self->due_ns != TP_NEVER) pause_after(self, now_ns);
+    }
+    return true;
+}
+
+bool tp_replay_run(tp_run *run, const tp_replay_settings *settings, size_t memory_bytes,
+                   tp_error *err) {
+    tp_rejects *rejects = tp_rejects_create(run);
+    player self = {.run = run,
+                   .stage = tp_stage_create(run, rejects),
+                   .tape = tp_tape_create(run, memory_bytes),
+                   .hands = g_new0(hand, run->task_count)};
+    self.reporter = (tp_reporter){.run = run, .stage = self.stage};
+    for (size_t task = 0; task < run->task_count; task++) {
+        self.hands[task].batch = tp_batch_create();
+        self.follows_clock |= run->tasks[task].op->type->advance != NULL;
+    }
+    const bool ok = tp_tape_record(self.tape, rejects, &self.reporter, err) &&
+                    tp_stage_start(self.stage, NULL, err) && play(&self, settings, err) &&
+                    tp_stage_finish(self.stage, self.next.time_ns != TP_NEVER, err) &&
+                    tp_run_commit(run, rejects, err);
+    if (ok) tp_reporter_send(&self.reporter);
+    for (size_t task = 0; task < run->task_count; task++) {
+        tp_batch_destroy(self.hands[task].batch);
+        tp_buffer_free(&self.hands[task].held);
+    }
+    g_free(self.hands);
+    tp_tape_destroy(self.tape);
+    tp_stage_destroy(self.stage);
+    tp_rejects_destroy(rejects);
+    return ok;
+}
