@@ -16,6 +16,7 @@ typedef struct numbers {
     uint32_t count, first_row;
     uint32_t by_digits[TP_HHMMSS_NANOS + 2]; /* The last counts all longer ones. */
     uint32_t zero_led, fractional;
+    uint32_t with_colons; /* Of the other times. */
 } numbers;
 
 static numbers survey(const tp_time_reader *reader, uint32_t count) {
@@ -23,7 +24,10 @@ static numbers survey(const tp_time_reader *reader, uint32_t count) {
     for (uint32_t row = 0; row < count; row++) {
         const tp_text text = tp_cell_text(reader->cells.time[row]);
         const size_t digits = tp_whole_digits(text);
-        if (digits == 0) continue;
+        if (digits == 0) {
+            found.with_colons += memchr(text.data, ':', text.size) != NULL;
+            continue;
+        }
         if (found.count++ == 0) found.first_row = row;
         found.by_digits[MIN(digits, TP_HHMMSS_NANOS + 1)]++;
         found.zero_led += digits > 1 && text.data[0] == '0';
@@ -121,7 +125,7 @@ static doubt learn_digits(tp_time_reader *reader, uint32_t count) {
     if (told && reader->format.digits != TP_HHMMSS_CENTIS) return (doubt){0};
     const numbers found = survey(reader, count);
     /* A few numbers among times with colons are bad rows. */
-    if (found.count * 2 < count) return (doubt){0};
+    if (found.count == 0 || found.count < found.with_colons) return (doubt){0};
     if (!told && found.zero_led > 0 && found.by_digits[TP_HHMM] * 2 > found.count) {
         reader->digits = TP_HHMM;
         reader->padded = true;
@@ -199,8 +203,9 @@ static doubt common_fault(const tally *seen, uint32_t count) {
     return (doubt){0};
 }
 
-tp_time_lesson tp_times_learn(const tp_time_rules *rules, tp_time_cells cells, uint32_t count,
-                              tp_time_spelling *spelling, uint32_t *row, tp_error *err) {
+static tp_time_lesson learn_from_all(const tp_time_rules *rules, tp_time_cells cells,
+                                     uint32_t count, tp_time_spelling *spelling, uint32_t *row,
+                                     tp_error *err) {
     tp_time_reader reader;
     *spelling = (tp_time_spelling){0};
     tp_time_reader_start(&reader, rules, spelling, cells);
@@ -226,4 +231,30 @@ tp_time_lesson tp_times_learn(const tp_time_rules *rules, tp_time_cells cells, u
     spelling->learned[TP_LEARNED_DIGITS] = (uint8_t)reader.digits;
     spelling->learned[TP_LEARNED_PADDED] = reader.padded;
     return TP_TIMES_LEARNED;
+}
+
+/* Most inputs are regular: what a few rows from all over the sample teach reads every row. */
+static bool learn_from_few(const tp_time_rules *rules, tp_time_cells cells, uint32_t count,
+                           tp_time_spelling *spelling, tp_error *err) {
+    enum { FEW = 12 };
+    if (count < 4 * FEW) return false;
+    tp_cell time[FEW], date[FEW], millis[FEW];
+    for (uint32_t i = 0; i < FEW; i++) {
+        const size_t row = (size_t)i * (count - 1) / (FEW - 1);
+        time[i] = cells.time[row];
+        if (cells.date != NULL) date[i] = cells.date[row];
+        if (cells.millis != NULL) millis[i] = cells.millis[row];
+    }
+    const tp_time_cells few = {time, cells.date != NULL ? date : NULL,
+                               cells.millis != NULL ? millis : NULL};
+    uint32_t row = 0;
+    if (learn_from_all(rules, few, FEW, spelling, &row, err) != TP_TIMES_LEARNED) return false;
+    g_autofree int64_t *times = g_new(int64_t, count);
+    return !tp_times_convert(rules, spelling, cells, count, times).bad;
+}
+
+tp_time_lesson tp_times_learn(const tp_time_rules *rules, tp_time_cells cells, uint32_t count,
+                              tp_time_spelling *spelling, uint32_t *row, tp_error *err) {
+    if (learn_from_few(rules, cells, count, spelling, err)) return TP_TIMES_LEARNED;
+    return learn_from_all(rules, cells, count, spelling, row, err);
 }
