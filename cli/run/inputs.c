@@ -24,9 +24,8 @@ static tp_source *open_files(const tp_assembly *assembly, tp_error *err) {
         .paths = assembly->file_inputs,
         .encoding = request->read.encoding,
         .follow = request->follow,
-        /* Beside a live topic, files that are not followed are read once, as live input. */
-        .resumable =
-            request->checkpoint != NULL || (assembly->mode.live_source && !request->follow),
+        .live = assembly->mode.live_source,
+        .resumable = request->checkpoint != NULL,
         .context = assembly->run.context,
         .skips = tp_assembly_skips,
         .skips_state = assembly->run.plan,

@@ -41,6 +41,7 @@ static bool add_pipe(GPtrArray *sources, const tp_files_setup *setup, char *path
                          "file or a topic",
                          shown);
     tp_files_setup alone = *setup;
+    alone.follow = true;
     alone.paths = (char *[]){path, NULL};
     return add_source(sources, tp_sequence_open(&alone, false, err));
 }
@@ -65,7 +66,7 @@ static tp_source *open_live(const tp_files_setup *setup, tp_error *err) {
 
 tp_source *tp_files_open(const tp_files_setup *setup, tp_error *err) {
     if (setup->encoding != NULL && !tp_encoding_check(setup->encoding, err)) return NULL;
-    if (setup->follow || setup->resumable) return open_live(setup, err);
+    if (setup->follow || setup->live || setup->resumable) return open_live(setup, err);
     return tp_sequence_open(setup, is_only_file(setup), err);
 }
 

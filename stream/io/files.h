@@ -8,7 +8,8 @@ typedef struct tp_files_setup {
     char **paths; /* Ends with NULL; "-" is stdin. */
     const char *encoding;
     bool follow;
-    bool resumable; /* Checkpoints will be taken, so the source is live even without `follow`. */
+    bool live;      /* Even without `follow`: files are read side by side, to their present ends. */
+    bool resumable; /* Checkpoints will be taken; it is live then, too. */
     const tp_context *context;
     /* Whether to leave a `name=value` folder unopened. May be NULL. */
     bool (*skips)(const void *state, const tp_constant *folder);

@@ -1,0 +1,243 @@
+"""--follow on files, folders and pipes."""
+
+import gzip
+import os
+import resource
+import signal
+import subprocess
+import time
+
+from tests.e2e.test_files import PACKERS, zipped
+from tests.running import RunningCase
+
+
+class Following(RunningCase):
+    def follow(self, *args, **how):
+        return self.start("cat", *args, "--follow", "--select", "v", "--bare", **how)
+
+    def expect(self, run, *rows):
+        """Waits until there are as many rows as these, which they must be, in any order."""
+        self.until(run, lambda: len(run.lines()) >= len(rows))
+        self.assertCountEqual(run.lines(), map(str, rows))
+
+    def finish(self, run, *rows):
+        self.expect(run, *rows)
+        self.stop(run)
+        self.assertCountEqual(run.lines(), map(str, rows))
+
+
+class Files(Following):
+    def test_a_half_written_line_waits(self):
+        self.write("in.csv", "k,v\na,1\na,2")
+        run = self.follow("in.csv")
+        self.expect(run, 1)
+        self.append("in.csv", "34\na,5")
+        self.finish(run, 1, 234)
+
+    def test_a_rotated_file_is_still_read(self):
+        self.write("in.csv", "k,v\na,1\na,2")
+        run = self.follow("in.csv")
+        self.expect(run, 1)
+        (self.folder / "old").mkdir()
+        with open(self.folder / "in.csv", "ab", buffering=0) as writer:
+            self.rename("in.csv", "old/in.csv")
+            writer.write(b"2\n")
+            self.expect(run, 1, 22)
+            self.write("in.csv", "v,k\n3,a\n")
+            self.expect(run, 1, 22, 3)
+            writer.write(b"a,4\n")
+        self.finish(run, 1, 22, 3, 4)
+
+    def test_the_last_line_of_a_rotated_or_deleted_file_needs_no_end(self):
+        self.write("a.csv", "k,v\na,1\na,2")
+        self.write("b.csv", "k,v\na,3\na,4")
+        run = self.follow("a.csv", "b.csv")
+        self.expect(run, 1, 3)
+        self.rename("a.csv", "a.old")
+        (self.folder / "b.csv").unlink()
+        self.expect(run, 1, 2, 3, 4)
+        self.write("b.csv", "k,v\na,5\n")
+        self.finish(run, 1, 2, 3, 4, 5)
+
+    def test_rotations_that_nobody_saw(self):
+        self.write("in.csv.1", "k,v\na,older\n")
+        self.write("in.csv", "k,v\na,1\n")
+        run = self.follow("in.csv")
+        self.expect(run, 1)
+        run.send_signal(signal.SIGSTOP)
+        self.append("in.csv", "a,2\n")
+        for count, row in enumerate([3, 4, 5], start=1):
+            time.sleep(0.02)
+            for number in range(count, 0, -1):
+                self.rename(f"in.csv.{number}", f"in.csv.{number + 1}")
+            self.rename("in.csv", "in.csv.1")
+            self.write("in.csv", f"k,v\na,{row}\n")
+        self.write("in.csv.bak", "k,v\na,unrelated\n")
+        run.send_signal(signal.SIGCONT)
+        self.finish(run, 1, 2, 3, 4, 5)
+        self.assertEqual(run.lines(), list("12345"))
+
+    def test_truncation_is_reported_even_if_the_file_has_grown_back(self):
+        self.write("in.csv", "k,v\na,1\na,2")
+        run = self.follow("in.csv")
+        self.expect(run, 1)
+        run.send_signal(signal.SIGSTOP)
+        self.write("in.csv", "k,v\nb,3\nb,4\nb,5\n")
+        run.send_signal(signal.SIGCONT)
+        self.finish(run, 1, 3, 4, 5)
+        self.assertRegex(run.errors(), "in.csv: truncated")
+        self.assertRegex(run.errors(), '"line": ?3')
+
+    def test_a_file_that_comes_later(self):
+        run = self.follow("later/in.csv")
+        self.until(run, lambda: "waiting" in run.errors())
+        self.write("later/in.csv", "k,v\na,1\n")
+        self.finish(run, 1)
+
+    def test_a_link_that_is_pointed_elsewhere(self):
+        self.write("days/1.csv", "k,v\na,1\n")
+        self.write("days/2.csv", "k,v\na,3\n")
+        (self.folder / "today.csv").symlink_to("days/1.csv")
+        run = self.follow("today.csv")
+        self.expect(run, 1)
+        self.append("days/1.csv", "a,2\n")
+        self.expect(run, 1, 2)
+        (self.folder / "next").symlink_to("days/2.csv")
+        self.rename("next", "today.csv")
+        self.finish(run, 1, 2, 3)
+
+    def test_a_half_written_character_waits(self):
+        data = "k,v\na,甲\na,乙\n".encode("utf-16")
+        self.write("in.csv", data[:-3])
+        run = self.follow("in.csv", "--encoding", "utf-16")
+        self.expect(run, "甲")
+        self.append("in.csv", data[-3:])
+        self.finish(run, "甲", "乙")
+
+    def test_an_idle_run_sleeps(self):
+        def wakings():
+            with open(f"/proc/{run.pid}/status", encoding="ascii") as status:
+                return [line for line in status if "ctxt_switches" in line]
+
+        def sleeps_through_other_writes():
+            before = wakings()
+            for _ in range(12):
+                self.append("other.csv", "x\n")
+                time.sleep(0.1)
+            return wakings() == before
+
+        self.write("in.csv", "k,v\na,1\n")
+        self.write("other.csv", "")
+        run = self.follow("in.csv")
+        self.expect(run, 1)
+        self.until(run, sleeps_through_other_writes)
+
+    def test_files_are_read_side_by_side_so_that_none_is_late(self):
+        for name, step in [("a.csv", 1), ("b.csv", 3)]:
+            seconds = range(1700000000, 1700090000, step)
+            self.write(
+                name, "symbol,time,price\n" + "".join(f"A,{s},{s % 7 + 1}\n" for s in seconds)
+            )
+        self.append("a.csv", "Z,1700099000,1\n" * 5)
+        self.append("b.csv", "Z,1700099000,1\n" * 5)
+        finite = self.output("avg", "a.csv", "b.csv", "--bare", "--stock", "A").splitlines()
+        run = self.start("avg", "a.csv", "b.csv", "--follow", "--bare", "--stock", "A")
+        self.until(run, lambda: len(run.lines()) >= len(finite))
+        self.stop(run)
+        self.assertTrue(run.lines() == [row + ",closed" for row in finite])
+
+
+class Folders(Following):
+    def test_new_files_and_folders(self):
+        self.write("in/k=a/1.csv", "v\n1\n")
+        run = self.follow("in", "--where", "k!=c")
+        self.expect(run, 1)
+        self.write("in/k=c/1.csv", "v\nfiltered\n")
+        self.write("in/k=a/_skip.csv", "v\nhidden\n")
+        self.write("in/k=b/deep/er/2.csv", "v\n2\n")
+        self.write("in/k=a/.draft", "v\n3\n")
+        self.rename("in/k=a/.draft", "in/k=a/3.csv")
+        self.write("outside/4.csv", "v\n4\n")
+        self.rename("outside", "in/k=d")
+        self.expect(run, 1, 2, 3, 4)
+        self.append("in/k=d/4.csv", "5\n")
+        self.finish(run, 1, 2, 3, 4, 5)
+
+    def test_a_rotated_file_that_stays_is_not_read_again(self):
+        self.write("in/t.csv", "v\n1\n")
+        run = self.follow("in")
+        self.expect(run, 1)
+        self.rename("in/t.csv", "in/t.csv.1")
+        self.append("in/t.csv.1", "2\n")
+        self.write("in/t.csv", "v\n3\n")
+        self.expect(run, 1, 2, 3)
+        subprocess.run(["gzip", self.folder / "in/t.csv.1"], check=True)
+        self.until(run, lambda: "compressed copy" in run.errors())
+        self.append("in/t.csv", "4\n")
+        self.finish(run, 1, 2, 3, 4)
+
+    def test_compressed_files_are_read_as_they_arrive(self):
+        (self.folder / "in").mkdir()
+        run = self.follow("in")
+        rows = []
+        for extension, pack in PACKERS.items():
+            more = [f"{extension}{n}" for n in range(2000)]
+            packed = pack("\n".join(["v", *more]).encode())
+            with open(self.folder / f"in/t.csv.{extension}", "wb", buffering=0) as writer:
+                writer.write(packed[:900])
+                self.until(run, lambda name=extension: f"{name}: not complete" in run.errors())
+                writer.write(packed[900:])
+            rows += more
+            self.expect(run, *rows)
+        self.write("in/two.zip", zipped({"a.csv": "v\n1\n", "b.json": '{"v":2}'}))
+        self.finish(run, *rows, 1, 2)
+
+    def test_a_gzip_file_that_is_added_to(self):
+        self.write("in/t.csv.gz", gzip.compress(b"k,v\na,1\n"))
+        run = self.follow("in")
+        self.expect(run, 1)
+        self.append("in/t.csv.gz", gzip.compress(b"a,2\n"))
+        self.finish(run, 1, 2)
+
+    def test_a_damaged_compressed_file_stops_the_run(self):
+        self.write("in/t.csv.gz", gzip.compress(b"v\n1\n")[:-3])
+        os.utime(self.folder / "in/t.csv.gz", (1, 1))
+        self.refuses(1, ["in/t.csv.gz", "cut short"], "cat", "in", "--follow")
+
+    def test_more_files_than_descriptors(self):
+        for number in range(300):
+            self.write(f"in/{number}.csv", f"v\n{number}\n".encode("utf-16"))
+        limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))  # noqa: E731
+        run = self.follow("in", "--encoding", "utf-16", preexec_fn=limit)
+        self.expect(run, *range(300))
+        for number in range(300):
+            self.rename(f"in/{number}.csv", f"in/{number}.old")
+            self.append(f"in/{number}.old", f"{number + 300}\n".encode("utf-16le"))
+        self.finish(run, *range(600))
+
+
+class Pipes(Following):
+    def test_a_pipe_gives_rows_at_once_and_ends_with_its_writer(self):
+        run = self.follow(stdin=subprocess.PIPE, bufsize=0)
+        run.stdin.write(b"k,v\na,1\na,2")
+        self.expect(run, 1)
+        run.stdin.close()
+        self.assertEqual((run.wait(), run.lines()), (0, ["1", "2"]))
+
+    def test_a_silent_pipe_holds_up_neither_a_file_nor_another_pipe(self):
+        os.mkfifo(self.folder / "fifo")
+        self.write("in.csv", "k,v\na,1\n")
+        run = self.follow("-", "fifo", "in.csv", stdin=subprocess.PIPE, bufsize=0)
+        self.expect(run, 1)
+        self.append("fifo", "k,v\na,2\n")
+        self.expect(run, 1, 2)
+        run.stdin.write(b"k,v\na,3\n")
+        self.append("in.csv", "a,4\n")
+        self.finish(run, 1, 2, 3, 4)
+
+    def test_a_run_that_waits_on_a_compressed_pipe_can_be_stopped(self):
+        for pack in PACKERS.values():
+            run = self.follow(stdin=subprocess.PIPE, bufsize=0)
+            run.stdin.write(pack(b"v\n1\n")[:11])
+            time.sleep(0.1)
+            self.stop(run)
