@@ -88,8 +88,14 @@ static int64_t horizon_ns(const tp_operator_settings *settings, const tp_needs *
 }
 
 tp_operator *tp_live_dedup_create(const tp_wrapper *wrapper, const tp_operator_setup *setup) {
-    static const tp_operator_type type = {tp_wrapper_start, add,  advance, due_ns,
-                                          finish,           save, load,    destroy};
+    static const tp_operator_type type = {.start = tp_wrapper_start,
+                                          .add = add,
+                                          .advance = advance,
+                                          .due_ns = due_ns,
+                                          .finish = finish,
+                                          .save = save,
+                                          .load = load,
+                                          .destroy = destroy};
     live_dedup *self = g_new(live_dedup, 1);
     *self = (live_dedup){.wrapper = *wrapper,
                          .setup = *setup,

@@ -96,10 +96,17 @@ static void spill_lane(void *state, size_t part, G_GNUC_UNUSED unsigned lane) {
     tp_pile_free(&own->pile);
 }
 
+static void each_lane(tp_sorter *sorter, tp_pool *pool, void (*work)(void *, size_t, unsigned)) {
+    if (sorter->lane_count == 1)
+        work(sorter, 0, 0);
+    else
+        tp_pool_each(pool, sorter->lane_count, work, sorter);
+}
+
 static bool spill_all(tp_sorter *sorter, tp_pool *pool, tp_error *err) {
     g_autofree tp_error *errors = g_new(tp_error, sorter->lane_count);
     for (unsigned i = 0; i < sorter->lane_count; i++) sorter->lanes[i].err = &errors[i];
-    tp_pool_each(pool, sorter->lane_count, spill_lane, sorter);
+    each_lane(sorter, pool, spill_lane);
     for (unsigned i = 0; i < sorter->lane_count; i++) {
         if (!sorter->lanes[i].failed) continue;
         *err = errors[i];
@@ -143,7 +150,7 @@ static bool open_runs(tp_sorter *sorter, tp_error *err) {
 
 bool tp_sorter_sort(tp_sorter *sorter, tp_pool *pool, tp_error *err) {
     if (sorter->runs->len > 0) return spill_all(sorter, pool, err) && open_runs(sorter, err);
-    tp_pool_each(pool, sorter->lane_count, sort_lane, sorter);
+    each_lane(sorter, pool, sort_lane);
     sorter->merge = tp_merge_create(NULL, 0);
     for (unsigned i = 0; i < sorter->lane_count; i++)
         tp_merge_add_pile(sorter->merge, &sorter->lanes[i].pile);

@@ -1,0 +1,126 @@
+#include "stream/sort/sorter.h"
+
+#include "stream/core/pack.h"
+#include "tests/unit/unit.h"
+
+typedef enum arrangement { RANDOM, ASCENDING, DESCENDING, LONG_PREFIX, ARRANGEMENTS } arrangement;
+
+/* Few different bytes, zero among them, so that keys repeat and are prefixes of each other. */
+static GBytes *make_key(GRand *random, arrangement how, uint32_t index) {
+    GString *key = g_string_new(NULL);
+    if (how == ASCENDING || how == DESCENDING) {
+        g_string_printf(key, "%011u", how == ASCENDING ? index / 3 : ~index);
+        return g_string_free_to_bytes(key);
+    }
+    for (int i = how == LONG_PREFIX ? 61 + g_rand_int_range(random, 0, 2) * 9 : 0; i > 0; i--)
+        g_string_append_c(key, 'p');
+    for (int i = g_rand_int_range(random, 0, 20); i > 0; i--)
+        g_string_append_c(key, "\0\0\0a\377"[g_rand_int_range(random, 0, 5)]);
+    return g_string_free_to_bytes(key);
+}
+
+static tp_text text_of(GBytes *bytes) {
+    const char *data = g_bytes_get_data(bytes, NULL);
+    return (tp_text){data != NULL ? data : "", g_bytes_get_size(bytes)};
+}
+
+static size_t value_size(uint32_t index) { return index % 4999 == 7 ? 300000 : 4 + index % 23; }
+
+static void check_sort(uint32_t count, size_t memory_bytes, unsigned lanes, arrangement how) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(count + how);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    g_autofree char *bytes = g_malloc0(300000);
+    tp_sorter *sorter = tp_sorter_create(memory_bytes, lanes);
+    tp_pool *pool = tp_pool_create(lanes);
+    tp_error err;
+    for (uint32_t i = 0; i < count; i++) {
+        g_ptr_array_add(keys, make_key(random, how, i));
+        memcpy(bytes, &i, sizeof i);
+        assert_true(tp_sorter_add(sorter, i / 100 % lanes, text_of(keys->pdata[i]),
+                                  (tp_text){bytes, value_size(i)}, &err));
+    }
+    assert_true(tp_sorter_sort(sorter, pool, &err));
+
+    g_autofree bool *given = g_new0(bool, count + 1);
+    tp_text key, value, last = {"", 0};
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t index;
+        assert_true(tp_sorter_next(sorter, &key, &value, &err));
+        assert_non_null(key.data);
+        memcpy(&index, value.data, sizeof index);
+        assert_false(given[index]);
+        given[index] = true;
+        assert_int_equal(value.size, value_size(index));
+        assert_true(tp_text_equal(key, text_of(keys->pdata[index])));
+        assert_true(tp_text_compare(last, key) <= 0);
+        last = text_of(keys->pdata[index]);
+    }
+    assert_true(tp_sorter_next(sorter, &key, &value, &err));
+    assert_null(key.data);
+    tp_sorter_destroy(sorter);
+    tp_pool_destroy(pool);
+}
+
+static void every_record_comes_once_and_in_order(G_GNUC_UNUSED void **state) {
+    for (arrangement how = RANDOM; how < ARRANGEMENTS; how++) {
+        for (uint32_t count = 0; count < 30; count++) check_sort(count, 1 << 20, 2, how);
+        check_sort(20000, 64 << 20, 1, how);
+        check_sort(20001, 64 << 20, 3, how);
+        check_sort(20002, 1 << 20, 2, how);
+        check_sort(20003, 1, 3, how); /* So many runs that they are merged in several passes. */
+    }
+}
+
+static const tp_needs everything = {
+    TP_REQUIRED,   TP_REQUIRED,   TP_REQUIRED,   TP_REQUIRED,   TP_REQUIRED,         .id = true,
+    .sides = true, .order = true, .place = true, .cells = true, .listed_price = true};
+
+static void assert_same_cell(tp_cell a, tp_cell b) {
+    assert_true(tp_text_equal(tp_cell_text(a), tp_cell_text(b)));
+    assert_int_equal(a.kind, b.kind);
+    assert_int_equal(a.column, b.column);
+}
+
+static void a_packed_row_comes_back_whole_or_not_at_all(G_GNUC_UNUSED void **state) {
+    static const char text[400] =
+        "The quick brown fox jumps over the lazy dog, and then once more.";
+    const tp_cell cells[] = {{text, 0, 9, TP_CELL_TEXT},     {text, 32, 2, TP_CELL_NUMBER},
+                             {text, 33, 4095, TP_CELL_JSON}, {text + 1, 62, 0, TP_CELL_TEXT},
+                             {text, 63, 1, TP_CELL_TEXT},    {text, 300, 3, TP_CELL_JSON}};
+    tp_batch *in = tp_batch_create(), *out = tp_batch_create();
+    in->cells = cells;
+    in->sparse = true;
+    in->row_start[1] = G_N_ELEMENTS(cells);
+    in->key[0] = in->tags[0] = in->id[0] = in->currency[0] = (tp_cell){.data = text, .size = 3};
+    in->time[0] = -5;
+    in->order[0] = UINT64_MAX;
+    in->place[0] = 812;
+    in->price[0] = -3;
+    in->high[0] = (tp_decimal)INT64_MAX + 1;
+    in->low[0] = (tp_decimal)INT64_MIN * 1000;
+    in->size[0] = TP_NO_VALUE;
+    tp_buffer packed = {0};
+    tp_pack_row(in, 0, &everything, &packed);
+
+    for (size_t size = 0; size < packed.size; size++)
+        assert_false(tp_unpack_row(&(tp_text){packed.data, size}, &everything, out));
+    tp_text rest = tp_buffer_text(&packed);
+    assert_true(tp_unpack_row(&rest, &everything, out));
+    assert_true(rest.size == 0 && out->count == 1 && out->row_start[1] == G_N_ELEMENTS(cells));
+    assert_true(out->time[0] == -5 && out->order[0] == UINT64_MAX && out->place[0] == 812);
+    assert_true(out->price[0] == -3 && out->size[0] == TP_NO_VALUE);
+    assert_true(out->high[0] == in->high[0] && out->low[0] == in->low[0]);
+    assert_same_cell(out->currency[0], in->currency[0]);
+    for (size_t i = 0; i < G_N_ELEMENTS(cells); i++) assert_same_cell(out->cells[i], cells[i]);
+    tp_buffer_free(&packed);
+    tp_batch_destroy(in);
+    tp_batch_destroy(out);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_record_comes_once_and_in_order),
+        cmocka_unit_test(a_packed_row_comes_back_whole_or_not_at_all),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
