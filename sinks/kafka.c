@@ -22,7 +22,10 @@ typedef struct kafka_sink {
 static bool begin(tp_sink *sink, const tp_columns *columns, G_GNUC_UNUSED bool offers_day,
                   tp_error *err) {
     /* A reject holds a whole record, which may have been as large as its own topic allowed. */
-    static const char *const for_rejects[] = {"max.message.bytes", TP_MAX_MESSAGE_SETTING, NULL};
+    static const tp_setting for_rejects[] = {
+        {"max.message.bytes", TP_MAX_MESSAGE_SETTING},
+        {0},
+    };
     kafka_sink *self = (kafka_sink *)sink;
     const tp_topic_plan plan = {self->cluster->topics[0], self->partitions,
                                 self->to == TP_TO_LINES ? for_rejects : NULL};

@@ -7,17 +7,14 @@
 
 enum { FIRST_TIMEOUT_MS = 250, LONGEST_TIMEOUT_MS = 4000, SCRAM_MENDED_VERSION = 0x02060100 };
 
-static const char *const common_settings[] = {"client.id",
-                                              "tickpipe", //
-                                              "socket.nagle.disable",
-                                              "true", //
-                                              "socket.keepalive.enable",
-                                              "true", //
-                                              "reconnect.backoff.max.ms",
-                                              "1000", //
-                                              "allow.auto.create.topics",
-                                              "false", //
-                                              NULL};
+static const tp_setting common_settings[] = {
+    {"client.id", "tickpipe"},
+    {"socket.nagle.disable", "true"},
+    {"socket.keepalive.enable", "true"},
+    {"reconnect.backoff.max.ms", "1000"},
+    {"allow.auto.create.topics", "false"},
+    {0},
+};
 
 static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opaque) {
     tp_client *client = opaque;
@@ -44,29 +41,27 @@ static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, tp_e
            tp_refuse(err, "the Kafka setting %s is refused: %s", name, reason);
 }
 
-static bool set_all(rd_kafka_conf_t *conf, const char *const *pairs, size_t size, tp_error *err) {
-    for (size_t i = 0; i < size && pairs[i] != NULL; i += 2)
-        if (!set(conf, pairs[i], pairs[i + 1], err)) return false;
+static bool set_all(rd_kafka_conf_t *conf, const tp_setting *settings, tp_error *err) {
+    for (; settings != NULL && settings->name != NULL; settings++)
+        if (!set(conf, settings->name, settings->value, err)) return false;
     return true;
 }
 
-static bool configure(tp_client *client, rd_kafka_conf_t *conf, const char *const *settings,
+static bool configure(tp_client *client, rd_kafka_conf_t *conf, const tp_setting *settings,
                       tp_error *err) {
     const tp_cluster *cluster = client->cluster;
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_error_cb(conf, on_error);
     rd_kafka_conf_set_log_cb(conf, on_log);
-    const GPtrArray *users = cluster->properties;
-    return set_all(conf, common_settings, SIZE_MAX, err) &&
-           set_all(conf, settings, SIZE_MAX, err) &&
-           set_all(conf, (const char *const *)users->pdata, users->len, err) &&
+    return set_all(conf, common_settings, err) && set_all(conf, settings, err) &&
+           set_all(conf, (const tp_setting *)cluster->properties->data, err) &&
            set(conf, "metadata.broker.list", cluster->brokers, err);
 }
 
 static void destroy_topic(void *topic) { rd_kafka_topic_destroy(topic); }
 
 bool tp_client_open(tp_client *client, tp_cluster *cluster, rd_kafka_type_t type,
-                    rd_kafka_conf_t *conf, const char *const *settings, tp_error *err) {
+                    rd_kafka_conf_t *conf, const tp_setting *settings, tp_error *err) {
     *client = (tp_client){.cluster = cluster};
     if (configure(client, conf, settings, err)) {
         char reason[512];

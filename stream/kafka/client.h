@@ -19,10 +19,10 @@ typedef struct tp_client {
     char trouble[400]; /* The latest failure, in librdkafka's words. */
 } tp_client;
 
-/* `settings` is name, value, name, value... NULL: defaults, which the user's replace. Takes `conf`,
+/* `settings`, if any, are defaults that the user's replace. Takes `conf`,
  * which has the owner's callbacks. Close the client even if this fails. */
 TP_NODISCARD bool tp_client_open(tp_client *client, tp_cluster *cluster, rd_kafka_type_t type,
-                                 rd_kafka_conf_t *conf, const char *const *settings, tp_error *err);
+                                 rd_kafka_conf_t *conf, const tp_setting *settings, tp_error *err);
 /* Waits for no message, and leaves no group. */
 void tp_client_close(tp_client *client);
 

@@ -74,8 +74,9 @@ static bool add_property(tp_cluster *cluster, const char *line, tp_error *err) {
     if (g_strv_length(parts) != 2 || !tp_topic_name_is_valid(g_strstrip(parts[0])))
         return tp_refuse(err, "a Kafka setting is written key=value");
     if (!check_reserved(parts[0], g_strstrip(parts[1]), err)) return false;
-    g_ptr_array_add(cluster->properties, g_strdup(parts[0]));
-    g_ptr_array_add(cluster->properties, g_strdup(parts[1]));
+    const tp_setting setting = {g_string_chunk_insert(cluster->strings, parts[0]),
+                                g_string_chunk_insert(cluster->strings, parts[1])};
+    g_array_append_val(cluster->properties, setting);
     return true;
 }
 
@@ -104,8 +105,9 @@ static bool read_properties(tp_cluster *cluster, const tp_kafka_settings *settin
 tp_cluster *tp_cluster_create(const char *url, const tp_kafka_settings *settings,
                               const tp_context *context, tp_error *err) {
     tp_cluster *cluster = g_new(tp_cluster, 1);
-    *cluster =
-        (tp_cluster){.context = context, .properties = g_ptr_array_new_with_free_func(g_free)};
+    *cluster = (tp_cluster){.context = context,
+                            .properties = g_array_new(true, false, sizeof(tp_setting)),
+                            .strings = g_string_chunk_new(MAX_TOPIC_CHARS)};
     if (parse_url(cluster, url, err) && read_properties(cluster, settings, err)) return cluster;
     tp_cluster_destroy(cluster);
     return NULL;
@@ -115,7 +117,8 @@ void tp_cluster_destroy(tp_cluster *cluster) {
     if (cluster == NULL) return;
     g_free(cluster->brokers);
     g_strfreev(cluster->topics);
-    g_ptr_array_unref(cluster->properties);
+    g_array_unref(cluster->properties);
+    g_string_chunk_free(cluster->strings);
     g_free(cluster);
 }
 

@@ -7,14 +7,20 @@
 
 static inline bool tp_is_kafka_url(const char *text) { return g_str_has_prefix(text, "kafka://"); }
 
+/* A list of these ends with a NULL name. */
+typedef struct tp_setting {
+    const char *name, *value;
+} tp_setting;
+
 /* What the clients of one URL share. Threads: the engine's. */
 typedef struct tp_cluster {
     char *brokers;
     char **topics;
     const tp_context *context;
-    GPtrArray *properties; /* The user's, as name, value, name, value... */
-    bool reached;          /* It has answered once, so from now on it is waited for. */
-    bool lost;             /* The user has been told that it is gone. */
+    GArray *properties; /* The user's tp_setting list. */
+    GStringChunk *strings;
+    bool reached; /* It has answered once, so from now on it is waited for. */
+    bool lost;    /* The user has been told that it is gone. */
 } tp_cluster;
 
 /* Connects to nothing. Refuses a wrong URL, and settings that would lose or repeat rows. */

@@ -90,31 +90,21 @@ static bool open_client(tp_fetcher *fetcher, tp_cluster *cluster, size_t fetch_b
     g_autofree char *messages = g_strdup_printf("%zu", fetch_bytes / LEAST_MESSAGE_BYTES);
     g_autofree char *kilobytes = g_strdup_printf("%zu", 4 * fetch_bytes >> 10);
     /* A partition whose queue was full waits for the fetch in flight, so that must be short. */
-    const char *const settings[] = {"fetch.wait.max.ms",
-                                    "50", //
-                                    "fetch.error.backoff.ms",
-                                    "100", //
-                                    "max.partition.fetch.bytes",
-                                    fetch, //
-                                    "queued.min.messages",
-                                    messages, //
-                                    "queued.max.messages.kbytes",
-                                    kilobytes, //
-                                    "enable.partition.eof",
-                                    "true", //
-                                    "enable.auto.offset.store",
-                                    "false", //
-                                    "auto.commit.enable",
-                                    "false", //
-                                    "auto.offset.reset",
-                                    "error", //
-                                    "statistics.interval.ms",
-                                    "1000", //
-                                    "topic.metadata.refresh.interval.ms",
-                                    "2000", //
-                                    "metadata.max.age.ms",
-                                    "900000", //
-                                    NULL};
+    const tp_setting settings[] = {
+        {"fetch.wait.max.ms", "50"},
+        {"fetch.error.backoff.ms", "100"},
+        {"max.partition.fetch.bytes", fetch},
+        {"queued.min.messages", messages},
+        {"queued.max.messages.kbytes", kilobytes},
+        {"enable.partition.eof", "true"},
+        {"enable.auto.offset.store", "false"},
+        {"auto.commit.enable", "false"},
+        {"auto.offset.reset", "error"},
+        {"statistics.interval.ms", "1000"},
+        {"topic.metadata.refresh.interval.ms", "2000"},
+        {"metadata.max.age.ms", "900000"},
+        {0},
+    };
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_stats_cb(conf, on_statistics);
     return tp_client_open(&fetcher->client, cluster, RD_KAFKA_CONSUMER, conf, settings, err);

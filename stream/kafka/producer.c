@@ -44,17 +44,18 @@ static void on_undelivered(G_GNUC_UNUSED rd_kafka_t *handle, const rd_kafka_mess
 
 tp_producer *tp_producer_open(tp_cluster *cluster, const char *transactional_id, tp_error *err) {
     const bool transactional = transactional_id != NULL;
-    const char *const settings[] = {
-        "enable.idempotence", "true",                //
-        "partitioner", "murmur2_random",             //
-        "delivery.report.only.error", "true",        //
-        "message.max.bytes", TP_MAX_MESSAGE_SETTING, //
-        "queue.buffering.max.kbytes", "65536",       //
-        /* With no transaction to end it, a message waits for as long as an outage lasts. */
-        transactional ? "transaction.timeout.ms" : "message.timeout.ms", //
-        transactional ? "20000" : "0",                                   //
-        transactional ? "transactional.id" : NULL, transactional_id,     //
-        NULL};
+    /* With no transaction to end it, a message waits for as long as an outage lasts. */
+    const tp_setting settings[] = {
+        {"enable.idempotence", "true"},
+        {"partitioner", "murmur2_random"},
+        {"delivery.report.only.error", "true"},
+        {"message.max.bytes", TP_MAX_MESSAGE_SETTING},
+        {"queue.buffering.max.kbytes", "65536"},
+        transactional ? (tp_setting){"transaction.timeout.ms", "20000"}
+                      : (tp_setting){"message.timeout.ms", "0"},
+        {transactional ? "transactional.id" : NULL, transactional_id},
+        {0},
+    };
     tp_producer *producer = g_new0(tp_producer, 1);
     producer->transactional = transactional;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();

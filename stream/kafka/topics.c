@@ -43,8 +43,7 @@ bool tp_topic_count_partitions(tp_client *client, const char *topic, int32_t *co
 
 bool tp_topics_count_inputs(tp_cluster *cluster, size_t *total, tp_error *err) {
     tp_client client;
-    bool ok = tp_client_open(&client, cluster, RD_KAFKA_CONSUMER, rd_kafka_conf_new(),
-                             (const char *const[]){NULL}, err);
+    bool ok = tp_client_open(&client, cluster, RD_KAFKA_CONSUMER, rd_kafka_conf_new(), NULL, err);
     *total = 0;
     for (char **topic = cluster->topics; ok && *topic != NULL; topic++) {
         int32_t count;
@@ -82,7 +81,6 @@ bool tp_topic_find_offsets(tp_client *client, const char *topic, int32_t count, 
     return ask_about(client, request_offsets, &search, "find offsets in", topic, err);
 }
 
-/* An admin request in flight. librdkafka always answers one, if only with a timeout. */
 static rd_kafka_AdminOptions_t *admin_options(const tp_client *client) {
     rd_kafka_AdminOptions_t *options =
         rd_kafka_AdminOptions_new(client->handle, RD_KAFKA_ADMIN_OP_ANY);
@@ -90,6 +88,7 @@ static rd_kafka_AdminOptions_t *admin_options(const tp_client *client) {
     return options;
 }
 
+/* librdkafka always answers an admin request, if only with a timeout. */
 static rd_kafka_event_t *await_answer(rd_kafka_queue_t *queue, rd_kafka_AdminOptions_t *options) {
     rd_kafka_AdminOptions_destroy(options);
     return rd_kafka_queue_poll(queue, -1);
@@ -102,8 +101,9 @@ static rd_kafka_resp_err_t request_creation(tp_client *client, void *state,
         rd_kafka_NewTopic_new(plan->name, plan->partitions > 0 ? plan->partitions : BROKERS_DEFAULT,
                               BROKERS_DEFAULT, client->trouble, sizeof client->trouble);
     if (topic == NULL) return RD_KAFKA_RESP_ERR_INVALID_PARTITIONS;
-    for (const char *const *pair = plan->settings; pair != NULL && *pair != NULL; pair += 2)
-        rd_kafka_NewTopic_set_config(topic, pair[0], pair[1]);
+    for (const tp_setting *setting = plan->settings; setting != NULL && setting->name != NULL;
+         setting++)
+        rd_kafka_NewTopic_set_config(topic, setting->name, setting->value);
     g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(client->handle);
     rd_kafka_AdminOptions_t *options = admin_options(client);
     rd_kafka_CreateTopics(client->handle, &topic, 1, options, queue);
@@ -125,8 +125,8 @@ bool tp_topic_ensure(tp_client *client, const tp_topic_plan *plan, int32_t *coun
 
 typedef struct inspection {
     const char *topic;
-    const char *const *wanted;
-    const char *const *unmet; /* A pair of `wanted`, or NULL. */
+    const tp_setting *wanted;
+    const tp_setting *unmet; /* One of `wanted`, or NULL. */
 } inspection;
 
 static rd_kafka_resp_err_t request_settings(tp_client *client, void *state,
@@ -145,19 +145,19 @@ static rd_kafka_resp_err_t request_settings(tp_client *client, void *state,
         rd_kafka_DescribeConfigs_result_resources(answer, &count)[0];
     const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(found, &count);
     for (size_t i = 0; i < count; i++)
-        for (const char *const *pair = self->wanted; *pair != NULL; pair += 2)
-            if (strcmp(pair[0], rd_kafka_ConfigEntry_name(entries[i])) == 0 &&
-                g_strcmp0(pair[1], rd_kafka_ConfigEntry_value(entries[i])) != 0)
-                self->unmet = pair;
+        for (const tp_setting *setting = self->wanted; setting->name != NULL; setting++)
+            if (strcmp(setting->name, rd_kafka_ConfigEntry_name(entries[i])) == 0 &&
+                g_strcmp0(setting->value, rd_kafka_ConfigEntry_value(entries[i])) != 0)
+                self->unmet = setting;
     return rd_kafka_ConfigResource_error(found);
 }
 
-bool tp_topic_require(tp_client *client, const char *topic, const char *const *settings,
+bool tp_topic_require(tp_client *client, const char *topic, const tp_setting *settings,
                       tp_error *err) {
     inspection self = {.topic = topic, .wanted = settings};
     if (!ask_about(client, request_settings, &self, "read the settings of", topic, err))
         return false;
     return self.unmet == NULL ||
            tp_fail(err, "the topic %s needs %s=%s, or Kafka would delete what the job depends on",
-                   topic, self.unmet[0], self.unmet[1]);
+                   topic, self.unmet->name, self.unmet->value);
 }

@@ -18,13 +18,13 @@ TP_NODISCARD bool tp_topic_find_offsets(tp_client *client, const char *topic, in
 
 typedef struct tp_topic_plan {
     const char *name;
-    int32_t partitions;          /* 0 for the broker's default. */
-    const char *const *settings; /* Name, value, name, value... NULL; or NULL. */
+    int32_t partitions;         /* 0 for the broker's default. */
+    const tp_setting *settings; /* May be NULL. */
 } tp_topic_plan;
 
 /* Creates the topic unless it exists, and gives the partitions that it has. */
 TP_NODISCARD bool tp_topic_ensure(tp_client *client, const tp_topic_plan *plan, int32_t *count,
                                   tp_error *err);
-/* Refuses a topic that does not have these settings, given as in a plan. */
-TP_NODISCARD bool tp_topic_require(tp_client *client, const char *topic,
-                                   const char *const *settings, tp_error *err);
+/* Refuses a topic that does not have these settings. */
+TP_NODISCARD bool tp_topic_require(tp_client *client, const char *topic, const tp_setting *settings,
+                                   tp_error *err);

@@ -8,9 +8,9 @@
 #include <xxhash.h>
 
 #include "stream/core/disk.h"
+#include "stream/core/fingerprint.h"
 #include "stream/io/checkpoint.h"
 #include "stream/io/checkpoint/log.h"
-#include "stream/io/checkpoint/settings.h"
 #include "stream/io/names.h"
 
 enum { SLACK_BYTES = 1 << 20, LOCK_TRIES = 50, LOCK_PAUSE_US = 20000 };
@@ -175,7 +175,8 @@ static bool settle_settings(checkpoint *self, const char *settings, tp_error *er
         return put(&self->store, key, (tp_text){settings, strlen(settings) + 1}, err);
     if (!tp_log_read(self->log, saved->offset, saved->size, &self->value, err)) return false;
     g_autofree char *text = g_strndup(self->value.data, self->value.size);
-    return tp_settings_check(text, settings, self->folder, err);
+    g_autofree char *holder = g_strconcat("the checkpoint in ", self->folder, NULL);
+    return tp_settings_check(text, settings, holder, "another --checkpoint folder", err);
 }
 
 tp_store *tp_checkpoint_open(const char *folder, const char *settings, tp_error *err) {

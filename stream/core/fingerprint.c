@@ -1,4 +1,4 @@
-#include "stream/io/checkpoint/settings.h"
+#include "stream/core/fingerprint.h"
 
 /* Of the lines that start with `prefix`, without it; NULL if there are none. */
 static char *values_of(char **lines, tp_text prefix) {
@@ -16,8 +16,8 @@ static tp_quoted shown(char *values) {
     return tp_quote(tp_text_of(g_strdelimit(values, "\n", ' ')));
 }
 
-static bool check_names(char **names, char **saved, char **given, const char *folder,
-                        tp_error *err) {
+static bool check_names(char **names, char **saved, char **given, const char *holder,
+                        const char *remedy, tp_error *err) {
     for (char **line = names; *line != NULL; line++) {
         const size_t name_size = strcspn(*line, "=");
         const tp_text prefix = {*line, name_size + 1};
@@ -26,18 +26,19 @@ static bool check_names(char **names, char **saved, char **given, const char *fo
         g_autofree char *now = values_of(given, prefix);
         if (name_size == 0 || g_strcmp0(before, now) == 0) continue;
         return tp_refuse(err,
-                         "the checkpoint in %s was saved with other settings: %s was %s and is now "
-                         "%s; give the same again, or another --checkpoint folder",
-                         folder, tp_quote((tp_text){*line, name_size}).text, shown(before).text,
-                         shown(now).text);
+                         "%s was saved with other settings: %s was %s and is now "
+                         "%s; give the same again, or %s",
+                         holder, tp_quote((tp_text){*line, name_size}).text, shown(before).text,
+                         shown(now).text, remedy);
     }
     return true;
 }
 
-bool tp_settings_check(const char *saved, const char *given, const char *folder, tp_error *err) {
+bool tp_settings_check(const char *saved, const char *given, const char *holder, const char *remedy,
+                       tp_error *err) {
     if (g_str_equal(saved, given)) return true;
     g_auto(GStrv) before = g_strsplit(saved, "\n", -1);
     g_auto(GStrv) now = g_strsplit(given, "\n", -1);
-    return check_names(now, before, now, folder, err) &&
-           check_names(before, before, now, folder, err);
+    return check_names(now, before, now, holder, remedy, err) &&
+           check_names(before, before, now, holder, remedy, err);
 }
