@@ -155,6 +155,8 @@ class Compression(RunningCase):
                 spoilt.append(packed[:at] + bytes([packed[at] ^ 1]) + packed[at + 1 :])
             if extension in STREAMS:
                 spoilt += [packed + packed[:40], packed + b"trailing text\n"]
+            else:
+                spoilt.append(packed.replace(b"PK\1\2", b"PK\1\3"))
             for number, bad in enumerate(spoilt):
                 with self.subTest(extension=extension, number=number):
                     name = self.write(f"in.csv.{extension}", bad)

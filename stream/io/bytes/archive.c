@@ -7,7 +7,7 @@
 #include "stream/io/bytes/bytes.h"
 #include "stream/io/names.h"
 
-enum { PACKED_BYTES = 128 << 10 };
+enum { PACKED_BYTES = 128 << 10, ZIP_TAIL_BYTES = 16 << 10, ZIP_END_BYTES = 22, ZIP_COUNT_AT = 10 };
 
 typedef struct unpacker {
     tp_bytes bytes;
@@ -17,6 +17,8 @@ typedef struct unpacker {
     tp_buffer packed;
     tp_flow below_flow;
     tp_error *err;
+    int fd;
+    uint64_t entries;
     locale_t utf8; /* libarchive gives no name that the locale cannot spell. */
 } unpacker;
 
@@ -91,6 +93,7 @@ tp_bytes *tp_zip_open(int fd, const char *name, tp_error *err) {
     unpacker *self = g_new(unpacker, 1);
     *self = (unpacker){.bytes = {.read = read_member, .destroy = destroy, .name = name},
                        .archive = archive_read_new(),
+                       .fd = fd,
                        .utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0)};
     archive_read_support_format_zip_seekable(self->archive);
     lseek(fd, 0, SEEK_SET);
@@ -110,11 +113,33 @@ static bool holds_data(struct archive_entry *entry, const char *path) {
     return archive_entry_filetype(entry) == AE_IFREG;
 }
 
+/* libarchive takes a damaged table of contents for a short one. The archive's last record counts
+ * the entries, in 16 bits that are all set if there are more. */
+static tp_flow check_entries(const unpacker *self, tp_error *err) {
+    uint8_t tail[ZIP_TAIL_BYTES];
+    const off_t size = lseek(self->fd, 0, SEEK_END);
+    const ssize_t got =
+        tp_read_at(self->fd, tail, sizeof tail, (uint64_t)MAX(size - ZIP_TAIL_BYTES, 0));
+    if (got < 0) {
+        tp_fail_errno(err, "%s: cannot read", self->bytes.name);
+        return TP_FLOW_ERROR;
+    }
+    for (ssize_t at = got - ZIP_END_BYTES; at >= 0; at--) {
+        if (memcmp(tail + at, "PK\5\6", 4) != 0) continue;
+        const uint16_t stated =
+            (uint16_t)(tail[at + ZIP_COUNT_AT] | tail[at + ZIP_COUNT_AT + 1] << 8);
+        if (stated == UINT16_MAX || stated == (uint16_t)self->entries) return TP_FLOW_END;
+        break;
+    }
+    return tp_bytes_damaged(&self->bytes, "members are missing", err);
+}
+
 static tp_flow next_member(unpacker *self, const char **member, tp_error *err) {
     for (;;) {
         struct archive_entry *entry;
         const int status = archive_read_next_header(self->archive, &entry);
-        if (status == ARCHIVE_EOF) return TP_FLOW_END;
+        if (status == ARCHIVE_EOF) return check_entries(self, err);
+        self->entries++;
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN) return failure(self, err);
         *member = archive_entry_pathname(entry);
         if (*member == NULL) return failure(self, err);

@@ -74,7 +74,9 @@ static void locate(tp_roster *roster, tp_file *file) {
     if (tp_sight(-1, file->path, &seen) && tp_file_is(file, &seen)) return;
     file->state.away = file->state.renamed = file->unsaved = true;
     file->active_ns = roster->now_ns;
-    if (file->state.root != TP_NO_ROOT) roster->roots[file->state.root].suspect = true;
+    if (file->state.root != TP_NO_ROOT)
+        roster->roots[file->state.root].suspect = roster->suspicious = true;
+    tp_agenda_add(roster, file);
     if (file->fd >= 0) file->deleted = tp_sight(file->fd, NULL, &seen) && !seen.linked;
     if (!file->deleted && !search_for(file)) file->deleted = file->fd < 0;
 }
@@ -208,7 +210,8 @@ typedef struct search {
     tp_choice writing;
 } search;
 
-static void meet_again(tp_file *file, const char *path, const tp_sighting *seen) {
+static void meet_again(tp_roster *roster, tp_file *file, const char *path,
+                       const tp_sighting *seen) {
     tp_sighting there;
     const bool moved = !g_str_equal(path, file->path) &&
                        !(tp_sight(-1, file->path, &there) && tp_file_is(file, &there));
@@ -217,8 +220,8 @@ static void meet_again(tp_file *file, const char *path, const tp_sighting *seen)
     const bool was_away = file->state.away;
     file->state.away = false;
     if (moved || was_away) tp_file_move(file, path);
-    file->unread |=
-        seen->size != file->state.size || seen->modified_unix_ns != file->modified_unix_ns;
+    if (moved || seen->size != file->state.size || seen->modified_unix_ns != file->modified_unix_ns)
+        tp_agenda_add(roster, file);
 }
 
 static bool meet(void *state, const char *path, G_GNUC_UNUSED const struct stat *status,
@@ -236,10 +239,9 @@ static bool meet(void *state, const char *path, G_GNUC_UNUSED const struct stat 
     tp_file *file = known(roster, &seen);
     if (file != NULL || !ok) tp_close_input(fd);
     if (!ok) return false;
-    if (file != NULL) meet_again(file, path, &seen);
+    if (file != NULL) meet_again(roster, file, path, &seen);
     if (file == NULL)
         file = enrol(roster, named ? self->root - roster->roots : TP_NO_ROOT, path, fd, &seen);
-    file->suspect |= fd >= 0;
     if (self->writing != TP_UNSAID) file->writing = self->writing == TP_YES;
     return true;
 }
@@ -258,7 +260,9 @@ static bool search_root(tp_roster *roster, tp_root *root, tp_error *err) {
     root->suspect = false;
     tp_watch_root(roster, root);
     tp_sighting seen;
+    roster->absent_roots -= root->absent;
     root->absent = !tp_sight(-1, root->path, &seen);
+    roster->absent_roots += root->absent;
     if (root->absent && errno == ENOENT && roster->setup.follow && !roster->started) {
         g_autofree char *shown = tp_path_shown(root->path);
         tp_notify(roster->setup.context, "%s does not exist; waiting for it", shown);
@@ -276,13 +280,15 @@ static bool search_roots(tp_roster *roster, bool all, tp_error *err) {
 
 bool tp_discover(tp_roster *roster, tp_error *err) {
     const bool all = roster->rescan;
+    if (!all && !roster->suspicious) return true;
     roster->rescan = false;
     if (!search_roots(roster, all, err)) return false;
     roster->started = true;
     for (guint i = 0; i < roster->files->len; i++) {
         tp_file *file = roster->files->pdata[i];
         if (file->suspect || (all && !file->deleted)) locate(roster, file);
-        if (all && file->state.away) file->unread = true;
+        if (all && file->state.away) tp_agenda_add(roster, file);
     }
+    roster->suspicious = false;
     return search_roots(roster, false, err);
 }

@@ -7,11 +7,7 @@
 #include "stream/io/follow/roster.h"
 #include "stream/io/names.h"
 
-/* How long a file that lost its name has to be silent before it has ended. */
-#define SHORT_SILENCE_NS TP_SECOND
-#define LONG_SILENCE_NS TP_HOUR
 #define POLL_NS TP_SECOND
-enum { MOST_UNPACKING = 8 };
 
 typedef struct follower {
     tp_source source;
@@ -20,25 +16,8 @@ typedef struct follower {
     int64_t timer_ns, poll_ns;
 } follower;
 
-/* When a file that is read to its end is to be ended. A rotated one goes on being followed, as its
- * writer may not have noticed; but a last line with no line end is not kept waiting for long. */
-static int64_t end_due_ns(const tp_roster *roster, const tp_file *file) {
-    const tp_file_state *state = &file->state;
-    const bool open = !state->ended && !state->packed && !state->is_copy;
-    if (!roster->setup.follow) return open ? 0 : TP_NEVER;
-    if (file->deleted || (state->renamed && open && tp_file_is_in_a_line(file) && !file->writing))
-        return file->active_ns + SHORT_SILENCE_NS;
-    return state->away ? file->active_ns + LONG_SILENCE_NS : TP_NEVER;
-}
-
-static int64_t due_ns(const tp_roster *roster, const tp_file *file) {
-    return file->unread ? file->retry_ns : end_due_ns(roster, file);
-}
-
 static void end_file(tp_roster *roster, tp_file *file, tp_chunk *chunk) {
-    const bool for_good = roster->setup.follow &&
-                          (file->deleted || (file->state.away &&
-                                             roster->now_ns >= file->active_ns + LONG_SILENCE_NS));
+    const bool for_good = tp_file_is_over(roster, file);
     const tp_file_state *state = &file->state;
     const bool cut_off = state->packed ? !state->ended : state->offset < state->size;
     if (for_good && cut_off && !state->is_copy)
@@ -48,70 +27,29 @@ static void end_file(tp_roster *roster, tp_file *file, tp_chunk *chunk) {
     if (for_good) tp_roster_forget(roster, file);
 }
 
-static bool is_available(const tp_roster *roster, const tp_file *file) {
-    if (file->state.packed && file->content == NULL && roster->unpacking >= MOST_UNPACKING)
-        return false;
-    for (const tp_file *elder = file->elder; elder != NULL; elder = elder->elder)
-        if (elder->unread && elder->retry_ns <= roster->now_ns) return false;
-    return true;
-}
-
-static const tp_track *update_track(tp_roster *roster, tp_file *file) {
-    if (!file->unread && (file->state.ended || file->state.is_copy)) {
-        tp_roster_end_track(roster, file);
-        return NULL;
-    }
-    tp_track *track = tp_roster_track(roster, file);
-    const uint64_t done = file->content != NULL ? tp_content_offset(file->content)
-                          : file->state.packed  ? 0
-                                                : file->state.offset;
-    track->backlog = file->unread && file->retry_ns <= roster->now_ns;
-    track->lag = (int64_t)(file->state.size - MIN(file->state.size, done));
-    return track;
-}
-
-/* Brings the tracks up to date. Returns the file to attend to, if any: one that is to be ended, or
- * else the one that is furthest behind. */
 static tp_file *survey(follower *self, int64_t *wake_ns) {
     tp_roster *roster = &self->roster;
-    tp_file *best = NULL;
-    int64_t best_ns = TP_NEVER;
-    uint64_t total = 0, left = 0;
-    for (guint i = 0; i < roster->files->len; i++) {
-        tp_file *file = roster->files->pdata[i];
-        const tp_track *track = update_track(roster, file);
-        total += file->state.size;
-        left += track != NULL ? (uint64_t)track->lag : 0;
-        const int64_t at_ns = due_ns(roster, file);
-        if (at_ns > roster->now_ns) {
-            *wake_ns = MIN(*wake_ns, at_ns);
-            continue;
-        }
-        const int64_t position_ns = file->unread ? track->position_ns : TP_NO_TIME;
-        if (best != NULL && position_ns >= best_ns) continue;
-        if (file->unread && !is_available(roster, file)) continue;
-        best = file;
-        best_ns = position_ns;
-    }
+    tp_file *file = tp_agenda_next(roster, wake_ns);
     self->source.tracks = (tp_track *)(void *)roster->tracks->data;
     self->source.track_count = roster->tracks->len;
-    self->source.bytes_done = total - left;
-    self->source.bytes_total = roster->setup.follow ? 0 : total;
-    return best;
+    self->source.bytes_done = roster->size - roster->lag;
+    self->source.bytes_total = roster->setup.follow ? 0 : roster->size;
+    return file;
 }
 
 /* Nothing tells when a missing folder or the target of a link comes, so those are polled too. */
-static int64_t poll_when_due(follower *self) {
+static bool is_polling(const tp_roster *roster) {
+    return roster->polled || roster->absent_roots > 0;
+}
+
+static void poll_when_due(follower *self) {
     tp_roster *roster = &self->roster;
-    const bool due = roster->now_ns >= self->poll_ns;
-    if (due) self->poll_ns = roster->now_ns + POLL_NS;
-    bool wanted = roster->polled;
-    roster->rescan |= due && roster->polled;
-    for (tp_root *root = roster->roots; root < roster->roots + roster->root_count; root++) {
-        root->suspect |= due && root->absent;
-        wanted |= root->absent;
-    }
-    return wanted ? self->poll_ns : TP_NEVER;
+    if (!is_polling(roster) || roster->now_ns < self->poll_ns) return;
+    self->poll_ns = roster->now_ns + POLL_NS;
+    roster->rescan |= roster->polled;
+    roster->suspicious = true;
+    for (size_t i = 0; i < roster->root_count; i++)
+        roster->roots[i].suspect |= roster->roots[i].absent;
 }
 
 static void set_timer(follower *self, int64_t wake_ns) {
@@ -130,7 +68,8 @@ static tp_yield next(tp_source *source, tp_chunk *chunk, tp_error *err) {
     if (!tp_watch_collect(roster, err) || !tp_discover(roster, err)) return TP_YIELD_ERROR;
     tp_chunk_start(chunk, &roster->setup);
     for (;;) {
-        int64_t wake_ns = poll_when_due(self);
+        int64_t wake_ns = is_polling(roster) ? self->poll_ns : TP_NEVER;
+        if (roster->suspicious) wake_ns = roster->now_ns;
         tp_file *file = survey(self, &wake_ns);
         if (chunk->input != NULL) return TP_YIELD_CHUNK;
         if (file == NULL && !roster->setup.follow) return TP_YIELD_END;

@@ -10,11 +10,6 @@
 
 enum { FEWEST_OPEN = 12, MOST_OPEN = 256 };
 
-typedef struct free_track {
-    int index;
-    uint64_t after_chunk; /* Once a later one is retired, the engine has seen the track end. */
-} free_track;
-
 static int64_t unix_ns_of(struct statx_timestamp stamp) {
     return CLAMP(stamp.tv_sec, 0, TP_NEVER / TP_SECOND - 1) * TP_SECOND + stamp.tv_nsec;
 }
@@ -62,13 +57,12 @@ void tp_roster_init(tp_roster *roster, const tp_files_setup *setup, bool only_fi
                           .forgotten = g_array_new(FALSE, FALSE, sizeof(int64_t)),
                           .now_ns = tp_now_ns(setup->context),
                           .most_open = (guint)CLAMP(limit.rlim_cur / 8, FEWEST_OPEN, MOST_OPEN),
-                          .tracks = g_array_new(FALSE, TRUE, sizeof(tp_track)),
-                          .free_tracks = g_array_new(FALSE, FALSE, sizeof(free_track)),
                           .inotify_fd = -1,
                           .watched_files = g_hash_table_new(NULL, NULL),
                           .watched_folders = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                           .rescan = true};
     roster->setup.paths = NULL;
+    tp_agenda_init(roster);
     roster->roots = g_new(tp_root, roster->root_count);
     for (size_t i = 0; i < roster->root_count; i++)
         roster->roots[i] = (tp_root){.path = setup->paths[i], .watch = -1};
@@ -83,8 +77,7 @@ static void destroy_file(tp_roster *roster, tp_file *file) {
 
 void tp_roster_clear(tp_roster *roster) {
     for (guint i = 0; i < roster->files->len; i++) destroy_file(roster, roster->files->pdata[i]);
-    for (guint i = 0; i < roster->tracks->len; i++)
-        g_free((char *)g_array_index(roster->tracks, tp_track, i).name);
+    tp_agenda_clear(roster);
     if (roster->inotify_fd >= 0) close(roster->inotify_fd);
     g_ptr_array_unref(roster->files);
     g_ptr_array_unref(roster->inputs);
@@ -92,8 +85,6 @@ void tp_roster_clear(tp_roster *roster) {
     g_hash_table_unref(roster->watched_files);
     g_hash_table_unref(roster->watched_folders);
     g_array_unref(roster->forgotten);
-    g_array_unref(roster->tracks);
-    g_array_unref(roster->free_tracks);
     tp_buffer_free(&roster->scratch);
     g_free(roster->roots);
 }
@@ -107,13 +98,14 @@ tp_file *tp_roster_add(tp_roster *roster, const tp_file_state *state, int64_t ke
                       .path = g_strdup(path),
                       .track = TP_NO_TRACK,
                       .watch = -1,
-                      .unread = true,
                       .unsaved = true,
                       .suspect = true,
                       .active_ns = roster->now_ns,
                       .fd = -1,
                       .recent.data = file};
     g_ptr_array_add(roster->files, file);
+    tp_agenda_add(roster, file);
+    roster->suspicious = true;
     g_hash_table_replace(roster->by_identity, &file->state.identity, file);
     if (state->root != TP_NO_ROOT) {
         file->elder = roster->roots[state->root].newest;
@@ -123,12 +115,12 @@ tp_file *tp_roster_add(tp_roster *roster, const tp_file_state *state, int64_t ke
 }
 
 void tp_roster_forget(tp_roster *roster, tp_file *file) {
-    tp_roster_end_track(roster, file);
+    tp_agenda_remove(roster, file);
     tp_unwatch_file(roster, file);
     g_ptr_array_remove(roster->files, file);
     if (g_hash_table_lookup(roster->by_identity, &file->state.identity) == file)
         g_hash_table_remove(roster->by_identity, &file->state.identity);
-    for (guint i = 0; i < roster->files->len; i++) {
+    for (guint i = 0; file->state.root != TP_NO_ROOT && i < roster->files->len; i++) {
         tp_file *other = roster->files->pdata[i];
         if (other->elder == file) other->elder = file->elder;
     }
@@ -177,33 +169,6 @@ void tp_roster_close(tp_roster *roster, tp_file *file) {
     g_queue_unlink(&roster->open_files, &file->recent);
     tp_close_input(file->fd);
     file->fd = -1;
-}
-
-static int spare_track(tp_roster *roster) {
-    const free_track *oldest = (free_track *)(void *)roster->free_tracks->data;
-    if (roster->free_tracks->len == 0 || roster->chunks_retired <= oldest->after_chunk)
-        return (int)g_array_set_size(roster->tracks, roster->tracks->len + 1)->len - 1;
-    const int index = oldest->index;
-    g_array_remove_index(roster->free_tracks, 0);
-    return index;
-}
-
-tp_track *tp_roster_track(tp_roster *roster, tp_file *file) {
-    if (file->track != TP_NO_TRACK) return &g_array_index(roster->tracks, tp_track, file->track);
-    file->track = spare_track(roster);
-    tp_track *track = &g_array_index(roster->tracks, tp_track, file->track);
-    g_free((char *)track->name);
-    *track = (tp_track){.name = tp_path_shown(file->path), .position_ns = TP_NO_TIME};
-    return track;
-}
-
-void tp_roster_end_track(tp_roster *roster, tp_file *file) {
-    if (file->track == TP_NO_TRACK) return;
-    tp_track *track = tp_roster_track(roster, file);
-    *track = (tp_track){.name = track->name, .ended = true, .position_ns = TP_NO_TIME};
-    const free_track freed = {file->track, roster->chunks_given};
-    g_array_append_val(roster->free_tracks, freed);
-    file->track = TP_NO_TRACK;
 }
 
 void tp_file_move(tp_file *file, const char *path) {

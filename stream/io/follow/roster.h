@@ -1,12 +1,13 @@
 /* What the parts of the follower share. A file is known by its identity and not by its name, so
  * renaming it changes nothing that is read.
  *
- *   roster.c     the files, their descriptors and their tracks
+ *   roster.c     the files and their descriptors
+ *   agenda.c     their tracks, and which one to attend to
  *   discover.c   finds new files, and those that have moved
  *   watch.c      learns from the kernel what has changed
  *   read.c       one file's next chunk
  *   saved.c      checkpoints
- *   follower.c   which file to read, and when one has ended */
+ *   follower.c   the source */
 #pragma once
 
 #include "stream/io/content.h"
@@ -41,6 +42,9 @@ typedef struct tp_file_state {
     char tail[TP_TAIL_BYTES]; /* The bytes before `offset`: if they change, it was truncated. */
 } tp_file_state;
 
+/* Only active files are looked at for each chunk, so a folder may hold any number of others. */
+typedef enum tp_attention { TP_DORMANT, TP_QUEUED, TP_ACTIVE } tp_attention;
+
 typedef struct tp_file {
     tp_file_state state;
     int64_t key;  /* Its first serial. */
@@ -49,6 +53,8 @@ typedef struct tp_file {
     const tp_input *input;
     struct tp_file *elder; /* The file that had its name before: that one is read first. */
     int track, watch;
+    tp_attention attention;
+    uint64_t counted_size, counted_lag; /* Its shares of the roster's sums. */
 
     bool unread; /* May have changed since it was last read to its end. */
     bool unsaved;
@@ -89,6 +95,9 @@ typedef struct tp_roster {
     guint most_open, unpacking;
     tp_buffer scratch;
 
+    GQueue queued;
+    GPtrArray *active;
+    uint64_t size, lag; /* Of all files, in bytes. */
     GArray *tracks;
     GArray *free_tracks;
     uint64_t chunks_given, chunks_retired;
@@ -97,6 +106,8 @@ typedef struct tp_roster {
     GHashTable *watched_files, *watched_folders;
     bool polled; /* The kernel cannot tell of every change. */
     bool rescan;
+    bool suspicious; /* Of some file or root. */
+    size_t absent_roots;
 } tp_roster;
 
 /* roster.c */
@@ -113,12 +124,23 @@ void tp_roster_hold(tp_roster *roster, tp_file *file, int fd);
 void tp_roster_touch(tp_roster *roster, tp_file *file);
 void tp_roster_close(tp_roster *roster, tp_file *file);
 void tp_roster_stop_unpacking(tp_roster *roster, tp_file *file);
-/* Gives the file a track if it has none. */
-tp_track *tp_roster_track(tp_roster *roster, tp_file *file);
-void tp_roster_end_track(tp_roster *roster, tp_file *file);
 void tp_file_move(tp_file *file, const char *path);
 /* Tells the user "PATH: NEWS". */
 void tp_file_notify(const tp_roster *roster, const tp_file *file, const char *news);
+
+/* agenda.c */
+void tp_agenda_init(tp_roster *roster);
+void tp_agenda_clear(tp_roster *roster);
+/* Has a file read, as it may have changed. */
+void tp_agenda_add(tp_roster *roster, tp_file *file);
+/* Takes an active file. */
+void tp_agenda_remove(tp_roster *roster, tp_file *file);
+/* Brings the tracks up to date, and lowers `wake_ns` to when a file will need attention. Returns
+ * one that does now, if any: to be read if it is `unread`, and else to be ended. */
+tp_file *tp_agenda_next(tp_roster *roster, int64_t *wake_ns);
+/* Gives the file a track if it has none. */
+tp_track *tp_agenda_track(tp_roster *roster, tp_file *file);
+bool tp_file_is_over(const tp_roster *roster, const tp_file *file);
 
 /* discover.c */
 /* Looks again at whatever is suspect, or at everything if `rescan` is set. */

@@ -79,9 +79,11 @@ static int compare_keys(const void *a, const void *b) {
 
 static void restore_order(tp_roster *roster) {
     g_ptr_array_sort(roster->files, compare_keys);
+    g_queue_clear(&roster->queued);
     for (size_t i = 0; i < roster->root_count; i++) roster->roots[i].newest = NULL;
     for (guint i = 0; i < roster->files->len; i++) {
         tp_file *file = roster->files->pdata[i];
+        g_queue_push_tail(&roster->queued, file);
         if (file->state.root == TP_NO_ROOT) continue;
         file->elder = roster->roots[file->state.root].newest;
         roster->roots[file->state.root].newest = file;

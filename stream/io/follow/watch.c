@@ -75,10 +75,10 @@ void tp_watch_root(tp_roster *roster, tp_root *root) {
 }
 
 static void file_event(tp_roster *roster, tp_file *file, uint32_t mask) {
-    file->unread = true;
+    tp_agenda_add(roster, file);
     if ((mask & (IN_MODIFY | IN_CLOSE_WRITE)) != 0) file->writing = (mask & IN_MODIFY) != 0;
     if ((mask & IN_CLOSE_WRITE) != 0) file->retry_ns = 0;
-    if ((mask & (IN_MODIFY | IN_CLOSE_WRITE)) == 0) file->suspect = true;
+    if ((mask & (IN_MODIFY | IN_CLOSE_WRITE)) == 0) file->suspect = roster->suspicious = true;
     if ((mask & IN_DELETE_SELF) != 0) file->deleted = true;
     if ((mask & IN_IGNORED) != 0) tp_unwatch_file(roster, file);
 }
@@ -87,7 +87,7 @@ static void suspect_roots(tp_roster *roster, const struct inotify_event *event) 
     for (tp_root *root = roster->roots; root < roster->roots + roster->root_count; root++) {
         const char *slash = strrchr(root->path, '/');
         if (root->watch == event->wd && g_str_equal(slash ? slash + 1 : root->path, event->name))
-            root->suspect = true;
+            root->suspect = roster->suspicious = true;
     }
 }
 
