@@ -18,9 +18,7 @@ typedef struct follower {
 
 static void end_file(tp_roster *roster, tp_file *file, tp_chunk *chunk) {
     const bool for_good = tp_file_is_over(roster, file);
-    const tp_file_state *state = &file->state;
-    const bool cut_off = state->packed ? !state->ended : state->offset < state->size;
-    if (for_good && cut_off && !state->is_copy)
+    if (for_good && tp_file_is_cut_off(file))
         tp_file_notify(roster, file, "gone before it could be read to its end");
     /* An empty chunk of a file that gave none still tells the engine to take a checkpoint. */
     tp_file_end(roster, file, !for_good, chunk);

@@ -36,6 +36,12 @@ bool tp_file_is_in_a_line(const tp_file *file) {
     return file->state.last_byte != '\n' && file->state.last_byte != '\r';
 }
 
+bool tp_file_is_cut_off(const tp_file *file) {
+    const tp_file_state *state = &file->state;
+    if (state->is_copy) return false;
+    return state->packed ? file->incomplete : state->offset < state->size;
+}
+
 static bool is_in_a_value(const tp_file *file) {
     return tp_file_is_in_a_line(file) && file->state.last_byte != '}' &&
            file->state.last_byte != ']';
@@ -45,8 +51,7 @@ static bool is_in_a_value(const tp_file *file) {
 static void spoil_record(tp_chunk *chunk) { tp_buffer_append(&chunk->text, "\xFF", 1); }
 
 void tp_file_end(tp_roster *roster, tp_file *file, bool may_grow, tp_chunk *chunk) {
-    const bool cut_character = !file->state.packed && file->state.offset < file->state.size;
-    if (cut_character && !file->state.ended) spoil_record(chunk);
+    if (!file->state.ended && tp_file_is_cut_off(file)) spoil_record(chunk);
     hand_on(roster, file, chunk);
     chunk->last = true;
     chunk->may_grow = may_grow;
@@ -77,7 +82,7 @@ static bool start_over(tp_roster *roster, tp_file *file, tp_chunk *chunk) {
     tp_roster_stop_unpacking(roster, file);
     g_clear_pointer(&file->transcoder, tp_transcoder_destroy);
     file->state.member = 0;
-    file->state.packed = false;
+    file->state.packed = file->incomplete = false;
     file->unread = true;
     return true;
 }
@@ -227,6 +232,7 @@ static bool read_packed(tp_roster *roster, tp_file *file, tp_chunk *chunk, tp_er
     if (flow == TP_FLOW_ERROR && !await_rest(roster, file)) return false;
     if (flow != TP_FLOW_END) return hand_on_text(roster, file, chunk, err);
     if (chunk->text.size > 0 && !check_growth(roster, file, chunk, err)) return false;
+    file->incomplete = false;
     tp_file_end(roster, file, !file->in_archive, chunk);
     if (!file->in_archive) return finish_unpacking(roster, file, err);
     start_next_input(roster, file);

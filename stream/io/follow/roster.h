@@ -163,6 +163,8 @@ TP_NODISCARD bool tp_file_read(tp_roster *roster, tp_file *file, tp_chunk *chunk
 /* Ends the file's input, for good unless it `may_grow`. */
 void tp_file_end(tp_roster *roster, tp_file *file, bool may_grow, tp_chunk *chunk);
 bool tp_file_is_in_a_line(const tp_file *file);
+/* Whether bytes are left that cannot be read, such as half a character. */
+bool tp_file_is_cut_off(const tp_file *file);
 
 /* saved.c */
 TP_NODISCARD bool tp_roster_save(tp_roster *roster, tp_store *store, tp_error *err);
