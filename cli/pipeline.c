@@ -1,16 +1,18 @@
 #include "cli/commands.h"
 #include "cli/run/assembly.h"
 
-static bool run_alone(tp_assembly *assembly, tp_error *err) {
+static bool run(tp_assembly *assembly, tp_error *err) {
+    if (assembly->request->kafka.group != NULL)
+        return tp_assembly_open_stats(assembly, err) && tp_assembly_drive_group(assembly, err);
     return tp_assembly_open_source(assembly, err) && tp_assembly_open_checkpoint(assembly, err) &&
-           tp_assembly_open_sinks(assembly, NULL, err) && tp_assembly_drive(assembly, err);
+           tp_assembly_open_sinks(assembly, err) && tp_assembly_drive(assembly, err);
 }
 
 bool tp_pipeline_command(tp_request *request, tp_context *context, tp_error *err) {
     tp_assembly assembly;
     bool ok = tp_assembly_start(&assembly, request, context, err);
     if (ok) tp_assembly_show_progress(&assembly);
-    ok = ok && run_alone(&assembly, err) && tp_assembly_account(&assembly, err);
+    ok = ok && run(&assembly, err) && tp_assembly_account(&assembly, err);
     tp_assembly_close(&assembly);
     return ok;
 }

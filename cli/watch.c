@@ -133,7 +133,7 @@ bool tp_watch_command(tp_request *request, tp_context *context, tp_error *err) {
     complete_request(&self, request);
     bool ok = tp_assembly_start(assembly, request, context, err) &&
               tp_assembly_open_source(assembly, err) && open_monitor(&self, err) &&
-              tp_assembly_open_sinks(assembly, NULL, err) && tp_assembly_drive(assembly, err);
+              tp_assembly_open_sinks(assembly, err) && tp_assembly_drive(assembly, err);
     if (ok) tp_monitor_linger(self.monitor);
     send_notices_to(&self, NULL);
     tp_monitor_close(self.monitor, context);

@@ -40,11 +40,15 @@ bool tp_assembly_skips(const void *plan, const tp_constant *folder);
 
 TP_NODISCARD bool tp_assembly_open_source(tp_assembly *assembly, tp_error *err);
 TP_NODISCARD bool tp_assembly_open_checkpoint(tp_assembly *assembly, tp_error *err);
-/* Opens the sinks that are still NULL, of the tasks and the rejects, and that of --stats.
- * `producer` is NULL but under --group. */
+/* Opens the sinks that are still NULL, of the tasks and the rejects, and that of --stats. */
+TP_NODISCARD bool tp_assembly_open_sinks(tp_assembly *assembly, tp_error *err);
+/* The same one at a time, for the caller to destroy. `producer` is NULL but under --group. */
 struct tp_producer;
-TP_NODISCARD bool tp_assembly_open_sinks(tp_assembly *assembly, struct tp_producer *producer,
-                                         tp_error *err);
+tp_sink *tp_assembly_new_sink(const tp_assembly *assembly, size_t task,
+                              struct tp_producer *producer, tp_error *err);
+tp_sink *tp_assembly_new_rejects(tp_assembly *assembly, struct tp_producer *producer,
+                                 tp_error *err);
+TP_NODISCARD bool tp_assembly_open_stats(tp_assembly *assembly, tp_error *err);
 
 void tp_assembly_observe(tp_assembly *assembly, tp_observer observer);
 /* If stderr is a terminal that results will not be scrolling over. */
@@ -52,6 +56,8 @@ void tp_assembly_show_progress(tp_assembly *assembly);
 
 /* Runs the engine, or the replay. */
 TP_NODISCARD bool tp_assembly_drive(tp_assembly *assembly, tp_error *err);
+/* Runs under --group, which opens its own source and sinks. */
+TP_NODISCARD bool tp_assembly_drive_group(tp_assembly *assembly, tp_error *err);
 /* After a run that went well: --stats and the ledger's line. */
 TP_NODISCARD bool tp_assembly_account(tp_assembly *assembly, tp_error *err);
 void tp_assembly_close(tp_assembly *assembly);

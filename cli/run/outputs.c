@@ -4,13 +4,31 @@
 #include "cli/run/assembly.h"
 #include "sinks/sinks.h"
 
-static bool open_rejects(tp_assembly *assembly, tp_sink_setup setup, tp_error *err) {
-    tp_run *run = &assembly->run;
-    if (assembly->rejects_place == NULL) {
-        run->rejects_brief = run->rejects_by_default;
-        if (run->rejects_by_default) run->rejects = tp_stderr_sink_open(run->context);
-        return true;
-    }
+static tp_sink_setup sink_setup(const tp_assembly *assembly, const tp_output_settings *settings,
+                                struct tp_producer *producer) {
+    const tp_request *request = assembly->request;
+    return (tp_sink_setup){.settings = settings,
+                           .kafka = &request->kafka,
+                           .context = assembly->run.context,
+                           .live = assembly->mode.live,
+                           .checkpointed = request->checkpoint != NULL,
+                           .memory_bytes = request->memory_bytes / request->task_count,
+                           .producer = producer};
+}
+
+tp_sink *tp_assembly_new_sink(const tp_assembly *assembly, size_t task,
+                              struct tp_producer *producer, tp_error *err) {
+    const tp_sink_setup setup =
+        sink_setup(assembly, &assembly->request->tasks[task].output, producer);
+    tp_sink *sink = tp_sink_open(&setup, err);
+    if (sink == NULL) tp_request_blame(assembly->request, task, err);
+    return sink;
+}
+
+tp_sink *tp_assembly_new_rejects(tp_assembly *assembly, struct tp_producer *producer,
+                                 tp_error *err) {
+    const tp_run *run = &assembly->run;
+    tp_sink_setup setup = sink_setup(assembly, &assembly->rejects_settings, producer);
     /* A live run adds to earlier rejects, unless its results replace the earlier ones too. */
     const tp_output_settings *results = &assembly->request->tasks[0].output;
     const bool overwrite = results->overwrite && !run->rejects_by_default;
@@ -20,14 +38,26 @@ static bool open_rejects(tp_assembly *assembly, tp_sink_setup setup, tp_error *e
         .overwrite = overwrite,
         .append = results->append || (setup.live && !overwrite),
     };
-    setup.settings = &assembly->rejects_settings;
     setup.lazy = run->rejects_by_default;
-    run->rejects = tp_sink_open(&setup, err);
+    tp_sink *sink = tp_sink_open(&setup, err);
+    if (sink == NULL) tp_error_prefix(err, "--rejects: ");
+    return sink;
+}
+
+static bool open_rejects(tp_assembly *assembly, tp_error *err) {
+    tp_run *run = &assembly->run;
+    if (assembly->rejects_place == NULL) {
+        run->rejects_brief = run->rejects_by_default;
+        if (run->rejects_by_default) run->rejects = tp_stderr_sink_open(run->context);
+        return true;
+    }
+    run->rejects = tp_assembly_new_rejects(assembly, NULL, err);
     return run->rejects != NULL;
 }
 
 /* Opened early, so that a place that cannot be written is found before the work is done. */
-static bool open_stats(tp_assembly *assembly, tp_error *err) {
+bool tp_assembly_open_stats(tp_assembly *assembly, tp_error *err) {
+    if (assembly->request->stats == NULL) return true;
     assembly->stats_settings =
         (tp_output_settings){.target = assembly->request->stats, .to = TP_TO_LINES};
     const tp_sink_setup setup = {.settings = &assembly->stats_settings,
@@ -36,23 +66,14 @@ static bool open_stats(tp_assembly *assembly, tp_error *err) {
     return assembly->stats != NULL || tp_error_prefix(err, "--stats: ");
 }
 
-bool tp_assembly_open_sinks(tp_assembly *assembly, struct tp_producer *producer, tp_error *err) {
-    const tp_request *request = assembly->request;
-    tp_sink_setup setup = {.kafka = &request->kafka,
-                           .context = assembly->run.context,
-                           .live = assembly->mode.live,
-                           .checkpointed = request->checkpoint != NULL,
-                           .memory_bytes = request->memory_bytes / request->task_count,
-                           .producer = producer};
-    if (request->stats != NULL && !open_stats(assembly, err)) return false;
-    for (size_t i = 0; i < request->task_count; i++) {
+bool tp_assembly_open_sinks(tp_assembly *assembly, tp_error *err) {
+    if (!tp_assembly_open_stats(assembly, err)) return false;
+    for (size_t i = 0; i < assembly->run.task_count; i++) {
         tp_task *task = &assembly->run.tasks[i];
-        setup.settings = &request->tasks[i].output;
-        if (task->sink == NULL) task->sink = tp_sink_open(&setup, err);
-        if (task->sink == NULL) return tp_request_blame(request, i, err);
+        if (task->sink == NULL) task->sink = tp_assembly_new_sink(assembly, i, NULL, err);
+        if (task->sink == NULL) return false;
     }
-    return assembly->run.rejects != NULL || open_rejects(assembly, setup, err) ||
-           tp_error_prefix(err, "--rejects: ");
+    return assembly->run.rejects != NULL || open_rejects(assembly, err);
 }
 
 static bool write_stats(tp_sink *sink, const tp_run *run, tp_error *err) {

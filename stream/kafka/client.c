@@ -131,7 +131,7 @@ static bool fail_unreachable(const tp_client *client, tp_error *err) {
                              : "check the address, and TLS or SASL settings in --kafka-config");
 }
 
-bool tp_client_ask(tp_client *client, tp_request *request, void *state, const char *what,
+bool tp_client_ask(tp_client *client, tp_kafka_request *request, void *state, const char *what,
                    tp_error *err) {
     tp_cluster *cluster = client->cluster;
     const tp_context *context = cluster->context;

@@ -36,6 +36,6 @@ bool tp_kafka_code_passes(rd_kafka_resp_err_t code);
 
 /* Repeats a request while its failure may pass: for some seconds if the cluster has never answered,
  * else until it does or the run is stopped. `what` goes into "cannot ...". */
-typedef rd_kafka_resp_err_t tp_request(tp_client *client, void *state, int timeout_ms);
-TP_NODISCARD bool tp_client_ask(tp_client *client, tp_request *request, void *state,
+typedef rd_kafka_resp_err_t tp_kafka_request(tp_client *client, void *state, int timeout_ms);
+TP_NODISCARD bool tp_client_ask(tp_client *client, tp_kafka_request *request, void *state,
                                 const char *what, tp_error *err);

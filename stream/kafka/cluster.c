@@ -125,6 +125,7 @@ void tp_cluster_destroy(tp_cluster *cluster) {
 void tp_cluster_lose(tp_cluster *cluster, const char *why) {
     if (cluster->lost || !cluster->reached) return;
     cluster->lost = true;
+    cluster->outages++;
     tp_notify(cluster->context, "lost Kafka at %s, and waiting for it: %s", cluster->brokers, why);
 }
 

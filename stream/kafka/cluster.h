@@ -21,6 +21,7 @@ typedef struct tp_cluster {
     GStringChunk *strings;
     bool reached; /* It has answered once, so from now on it is waited for. */
     bool lost;    /* The user has been told that it is gone. */
+    uint64_t outages;
 } tp_cluster;
 
 /* Connects to nothing. Refuses a wrong URL, and settings that would lose or repeat rows. */

@@ -97,10 +97,16 @@ static uint32_t share_of(const consumer *self, const partition *part) {
     return tp_rank_share(part->rank, MAX(self->setup.share_count, 1));
 }
 
+bool tp_consumer_owns(const tp_source *source, uint32_t track) {
+    const consumer *self = (const consumer *)source;
+    return self->setup.owned == NULL ||
+           self->setup.owned[share_of(self, partition_at(self, track))];
+}
+
 static void start_feeds(consumer *self) {
     for (; self->started < self->partitions->len; self->started++) {
         partition *part = partition_at(self, self->started);
-        if (self->setup.owned != NULL && !self->setup.owned[share_of(self, part)]) continue;
+        if (!tp_consumer_owns(&self->source, self->started)) continue;
         part->feed =
             tp_fetcher_add(self->fetcher, topic_name(self, part), tp_rank_partition(part->rank),
                            part->from, self->setup.settings->stop_at_end ? part->end : TP_NEVER);

@@ -33,6 +33,7 @@ static inline uint32_t tp_rank_share(uint32_t rank, uint32_t share_count) {
     return (tp_rank_topic(rank) + (uint32_t)tp_rank_partition(rank)) % share_count;
 }
 
+bool tp_consumer_owns(const tp_source *source, uint32_t track);
 uint32_t tp_consumer_rank(const tp_source *source, uint32_t track);
 /* The offset after every chunk yielded so far. */
 int64_t tp_consumer_offset(const tp_source *source, uint32_t track);

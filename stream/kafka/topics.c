@@ -24,7 +24,7 @@ static rd_kafka_resp_err_t request_census(tp_client *client, void *state, int ti
     return self->expected ? RD_KAFKA_RESP_ERR__WAIT_CACHE : RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
-static bool ask_about(tp_client *client, tp_request *request, void *state, const char *verb,
+static bool ask_about(tp_client *client, tp_kafka_request *request, void *state, const char *verb,
                       const char *topic, tp_error *err) {
     g_autofree char *what = g_strdup_printf("%s the topic %s", verb, topic);
     return tp_client_ask(client, request, state, what, err);

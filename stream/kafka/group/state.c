@@ -1,0 +1,184 @@
+/* A message's key is the store's, then the piece's number as u32. Its value is a version byte, the
+ * count of pieces as u32, and the piece. */
+#include "stream/kafka/group/state.h"
+
+enum { VERSION = 1, PIECE_BYTES = 512 << 10 };
+
+typedef struct state_store {
+    tp_store store;
+    tp_producer *producer;
+    rd_kafka_topic_t *topic;
+    int32_t partition;
+    GHashTable *restored;     /* From a message's key to its value. */
+    GHashTable *piece_counts; /* Of the values that have more than one, which must be removed. */
+    tp_buffer key, value;
+} state_store;
+
+static tp_text text_of(GBytes *bytes) {
+    tp_text text = {0};
+    if (bytes != NULL) text.data = g_bytes_get_data(bytes, &text.size);
+    return text;
+}
+
+GHashTable *tp_table_create(void) {
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                 (GDestroyNotify)g_bytes_unref);
+}
+
+void tp_table_put(GHashTable *table, tp_text key, tp_text value) {
+    g_autoptr(GBytes) name = g_bytes_new(key.data, key.size);
+    if (value.size == 0)
+        g_hash_table_remove(table, name);
+    else
+        g_hash_table_replace(table, g_bytes_ref(name), g_bytes_new(value.data, value.size));
+}
+
+tp_text tp_table_get(GHashTable *table, tp_text key) {
+    g_autoptr(GBytes) name = g_bytes_new_static(key.data, key.size);
+    return text_of(g_hash_table_lookup(table, name));
+}
+
+bool tp_table_each(GHashTable *table, tp_text prefix, tp_store_visit *visit, void *state,
+                   tp_error *err) {
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, table);
+    for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
+        const tp_text key = text_of(name);
+        if (key.size < prefix.size || !tp_text_equal((tp_text){key.data, prefix.size}, prefix))
+            continue;
+        if (!visit(state, (tp_text){key.data + prefix.size, key.size - prefix.size}, text_of(value),
+                   err))
+            return false;
+    }
+    return true;
+}
+
+static tp_text piece_key(state_store *self, tp_text key, uint32_t piece) {
+    self->key.size = 0;
+    tp_buffer_append(&self->key, key.data, key.size);
+    tp_buffer_append(&self->key, &piece, sizeof piece);
+    return tp_buffer_text(&self->key);
+}
+
+/* Returns the count that the key had before. */
+static uint32_t record_count(state_store *self, tp_text key, uint32_t count) {
+    uint32_t before = 1;
+    if (count <= 1 && g_hash_table_size(self->piece_counts) == 0) return before;
+    const tp_text found = tp_table_get(self->piece_counts, key);
+    if (found.data != NULL) memcpy(&before, found.data, sizeof before);
+    tp_table_put(self->piece_counts, key, (tp_text){(char *)&count, count > 1 ? sizeof count : 0});
+    return before;
+}
+
+static tp_text piece_value(state_store *self, tp_text value, uint32_t piece, uint32_t count) {
+    if (piece >= count) return (tp_text){0};
+    const size_t from = (size_t)piece * PIECE_BYTES;
+    self->value.size = 0;
+    tp_buffer_append(&self->value, &(uint8_t){VERSION}, 1);
+    tp_buffer_append(&self->value, &count, sizeof count);
+    tp_buffer_append(&self->value, value.data + from, MIN(value.size - from, PIECE_BYTES));
+    return tp_buffer_text(&self->value);
+}
+
+static bool put(tp_store *store, tp_text key, tp_text value, tp_error *err) {
+    state_store *self = (state_store *)store;
+    const uint32_t count = (uint32_t)((value.size + PIECE_BYTES - 1) / PIECE_BYTES);
+    const uint32_t before = record_count(self, key, count);
+    for (uint32_t piece = 0; piece < MAX(count, before); piece++)
+        if (!tp_producer_send(self->producer, self->topic, self->partition,
+                              piece_key(self, key, piece), piece_value(self, value, piece, count),
+                              err))
+            return false;
+    return true;
+}
+
+static bool fail_damaged(const state_store *self, tp_error *err) {
+    return tp_fail(err, "the topic %s is damaged in partition %d", rd_kafka_topic_name(self->topic),
+                   self->partition);
+}
+
+static bool take_piece(const state_store *self, tp_text *value, uint32_t *count, tp_error *err) {
+    if (value->size <= 1 + sizeof *count) return fail_damaged(self, err);
+    if (!tp_store_take_version(value, VERSION, "state of the group", err)) return false;
+    memcpy(count, value->data, sizeof *count);
+    *value = (tp_text){value->data + sizeof *count, value->size - sizeof *count};
+    return true;
+}
+
+static uint32_t piece_number(tp_text key) {
+    uint32_t piece;
+    memcpy(&piece, key.data + key.size - sizeof piece, sizeof piece);
+    return piece;
+}
+
+typedef struct joiner {
+    state_store *store;
+    tp_text prefix;
+    tp_store_visit *visit;
+    void *state;
+    tp_buffer key, value;
+} joiner;
+
+static bool join_pieces(void *state, tp_text rest, G_GNUC_UNUSED tp_text first, tp_error *err) {
+    joiner *self = state;
+    if (rest.size < sizeof(uint32_t) || piece_number(rest) != 0) return true;
+    rest.size -= sizeof(uint32_t);
+    self->key.size = self->value.size = 0;
+    tp_buffer_append(&self->key, self->prefix.data, self->prefix.size);
+    tp_buffer_append(&self->key, rest.data, rest.size);
+    const tp_text key = tp_buffer_text(&self->key);
+    for (uint32_t number = 0, count = 1; number < count; number++) {
+        tp_text piece = tp_table_get(self->store->restored, piece_key(self->store, key, number));
+        if (!take_piece(self->store, &piece, &count, err)) return false;
+        tp_buffer_append(&self->value, piece.data, piece.size);
+    }
+    return self->visit(self->state, (tp_text){key.data + self->prefix.size, rest.size},
+                       tp_buffer_text(&self->value), err);
+}
+
+static bool each(tp_store *store, tp_text prefix, tp_store_visit *visit, void *state,
+                 tp_error *err) {
+    joiner self = {.store = (state_store *)store, .prefix = prefix, .visit = visit, .state = state};
+    const bool ok = tp_table_each(self.store->restored, prefix, join_pieces, &self, err);
+    tp_buffer_free(&self.key);
+    tp_buffer_free(&self.value);
+    return ok;
+}
+
+static bool restore_message(void *state, G_GNUC_UNUSED const tp_message *message, tp_text key,
+                            tp_text value, tp_error *err) {
+    state_store *self = state;
+    uint32_t count = 0;
+    if (key.size < sizeof count) return fail_damaged(self, err);
+    tp_table_put(self->restored, key, value);
+    if (value.size > 0 && !take_piece(self, &value, &count, err)) return false;
+    if (piece_number(key) == 0)
+        record_count(self, (tp_text){key.data, key.size - sizeof count}, count);
+    return true;
+}
+
+tp_store *tp_state_restore(tp_feed *feed, tp_producer *producer, const char *topic,
+                           int32_t partition, tp_error *err) {
+    state_store *self = g_new(state_store, 1);
+    *self = (state_store){.store = {put, each},
+                          .producer = producer,
+                          .topic = tp_client_topic(&producer->client, topic),
+                          .partition = partition,
+                          .restored = tp_table_create(),
+                          .piece_counts = tp_table_create()};
+    if (tp_feed_read_through(feed, restore_message, self, err)) return &self->store;
+    tp_state_destroy(&self->store);
+    return NULL;
+}
+
+void tp_state_forget(tp_store *store) { g_hash_table_remove_all(((state_store *)store)->restored); }
+
+void tp_state_destroy(tp_store *store) {
+    state_store *self = (state_store *)store;
+    if (self == NULL) return;
+    g_hash_table_unref(self->restored);
+    g_hash_table_unref(self->piece_counts);
+    tp_buffer_free(&self->key);
+    tp_buffer_free(&self->value);
+    g_free(self);
+}

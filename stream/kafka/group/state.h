@@ -1,0 +1,23 @@
+/* A store in one partition of a compacted topic. What is put goes into the producer's transaction.
+ * A large value is cut into pieces, each a message. */
+#pragma once
+
+#include "stream/core/store.h"
+#include "stream/kafka/fetcher.h"
+#include "stream/kafka/producer.h"
+
+/* A table from GBytes to GBytes. */
+GHashTable *tp_table_create(void);
+void tp_table_put(GHashTable *table, tp_text key, tp_text value);
+/* Its data is NULL if there is none. */
+tp_text tp_table_get(GHashTable *table, tp_text key);
+/* As a store's `each`. */
+TP_NODISCARD bool tp_table_each(GHashTable *table, tp_text prefix, tp_store_visit *visit,
+                                void *state, tp_error *err);
+
+/* Reads the feed through. Free it with tp_state_destroy. */
+tp_store *tp_state_restore(tp_feed *feed, tp_producer *producer, const char *topic,
+                           int32_t partition, tp_error *err);
+/* Frees what was restored: `each` finds nothing from now on. */
+void tp_state_forget(tp_store *store);
+void tp_state_destroy(tp_store *store); /* Accepts NULL. */
