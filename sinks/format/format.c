@@ -6,9 +6,15 @@ static const char byte_order_mark[] = "\xEF\xBB\xBF";
 /* A spreadsheet keeps no more digits of a number than this. */
 enum { SPREADSHEET_DIGITS = 15 };
 
-static bool is_one_of(char byte, const char *set) { return byte != '\0' && strchr(set, byte); }
+TP_INLINE bool is_one_of(char byte, const char *set) {
+    const size_t size = strlen(set);
+    bool found = false;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < size; i++) found |= byte == set[i];
+    return found;
+}
 
-static bool holds_any(tp_text text, const char *set) {
+TP_INLINE bool holds_any(tp_text text, const char *set) {
     for (size_t i = 0; i < text.size; i++)
         if (is_one_of(text.data[i], set)) return true;
     return false;
@@ -42,7 +48,7 @@ void tp_append_json_string(tp_buffer *out, tp_text text) {
     tp_buffer_append(out, "\"", 1);
 }
 
-static bool skip_one_of(tp_text *text, const char *set) {
+TP_INLINE bool skip_one_of(tp_text *text, const char *set) {
     if (text->size == 0 || !is_one_of(text->data[0], set)) return false;
     *text = (tp_text){text->data + 1, text->size - 1};
     return true;

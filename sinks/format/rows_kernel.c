@@ -98,12 +98,41 @@ TP_INLINE char *put_short_value(char *at, tp_cell cell) {
     return is_plain(cell.data, cell.size, JSON) ? at + cell.size + 1 : NULL;
 }
 
-/* Leaves it to be checked where it was copied to, as names have no padding. */
+/* Not 0 if a byte of `word` needs escaping in JSON. */
+TP_INLINE uint64_t special_in_word(uint64_t word) {
+    const uint64_t ones = 0x0101010101010101;
+    const uint64_t borrows =
+        (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    return borrows & ~word & ones * 0x80;
+}
+
+TP_INLINE uint64_t copy_word(char *to, const char *from, size_t size) {
+    uint64_t word = 0x2020202020202020;
+    memcpy(&word, from, size);
+    memcpy(to, from, size);
+    return special_in_word(word);
+}
+
+/* Names have no padding, so the last step overlaps the one before. */
+TP_INLINE bool copy_plain_text(char *to, tp_text text) {
+    uint64_t special = 0;
+    if (text.size >= 8) {
+        for (size_t at = 0; at + 8 < text.size; at += 8)
+            special |= copy_word(to + at, text.data + at, 8);
+        special |= copy_word(to + text.size - 8, text.data + text.size - 8, 8);
+    } else if (text.size >= 4) {
+        special = copy_word(to, text.data, 4) |
+                  copy_word(to + text.size - 4, text.data + text.size - 4, 4);
+    } else {
+        for (size_t at = 0; at < text.size; at++) special |= copy_word(to + at, text.data + at, 1);
+    }
+    return special == 0;
+}
+
 TP_INLINE void append_string(tp_buffer *out, tp_text text) {
-    char *at = tp_buffer_reserve(out, text.size + 3);
-    *at++ = '"';
-    *(char *)mempcpy(at, text.data, text.size) = '"';
-    if (is_plain(at, text.size, JSON))
+    char *at = tp_buffer_reserve(out, text.size + 2);
+    at[0] = at[text.size + 1] = '"';
+    if (copy_plain_text(at + 1, text))
         out->size += text.size + 2;
     else
         tp_append_json_string(out, text);
