@@ -1,0 +1,168 @@
+"""A real broker for tests, with kcat as the other party, and tickpipe running beside it."""
+
+import atexit
+import functools
+import json
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+import time
+import uuid
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from tests.running import RunningCase
+from tests.support import ROOT
+
+# Most brokers create a topic when asked about it. tickpipe must not let them; kcat may.
+PROPERTIES = "auto.create.topics.enable=true num.partitions=3 log.cleaner.backoff.ms=200"
+PATIENCE_SECONDS = 120
+OPENING = datetime.fromisoformat("2024-03-04T09:30:00")
+
+
+class Broker:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.address = self.script("start").split()[-1]
+
+    def script(self, *args):
+        settings = {
+            "TICKPIPE_KAFKA_DIR": str(self.folder),
+            "TICKPIPE_KAFKA_PROPERTIES": PROPERTIES,
+            "TICKPIPE_KAFKA_SECURE": "1",
+        }
+        command = [ROOT / "scripts/kafka", *map(str, args)]
+        return subprocess.check_output(command, env=os.environ | settings, text=True)
+
+    def kcat(self, *args, stdin=""):
+        command = ["kcat", "-b", self.address, "-m", "60", *map(str, args)]
+        return subprocess.check_output(command, input=stdin, text=True, timeout=PATIENCE_SECONDS)
+
+    def topics(self):
+        """Each topic's count of partitions."""
+        listed = json.loads(self.kcat("-L", "-J"))["topics"]
+        return {topic["topic"]: len(topic["partitions"]) for topic in listed}
+
+    def produce(self, topic, lines, *options):
+        """Unless `options` say otherwise, each message goes to any partition."""
+        settings = ("-X", "enable.idempotence=true", "-X", "sticky.partitioning.linger.ms=0")
+        self.kcat("-P", "-t", topic, *settings, *options, stdin="".join(f"{x}\n" for x in lines))
+
+    def consume(self, topic, form="%s"):
+        """The committed messages."""
+        if topic not in self.topics():
+            return []
+        settings = ("-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=10")
+        return self.kcat("-C", "-t", topic, "-e", "-q", "-f", form + "\n", *settings).splitlines()
+
+    def first_offset(self, topic, partition):
+        return int(self.kcat("-Q", "-t", f"{topic}:{partition}:-2").split()[-1])
+
+
+@functools.cache
+def shared_broker():
+    """The one in TICKPIPE_KAFKA_DIR, which is left running, or else one for this process."""
+    if "TICKPIPE_KAFKA_DIR" in os.environ:
+        return Broker(os.environ["TICKPIPE_KAFKA_DIR"])
+    folder = tempfile.mkdtemp(prefix="tickpipe-kafka-")
+    atexit.register(shutil.rmtree, folder)
+    settings = os.environ | {"TICKPIPE_KAFKA_DIR": folder}
+    atexit.register(subprocess.run, [ROOT / "scripts/kafka", "kill"], env=settings, check=True)
+    return Broker(folder)
+
+
+def tick(stock, seconds, price, **more):
+    stamp = (OPENING + timedelta(seconds=seconds)).isoformat(timespec="milliseconds")
+    return json.dumps({"symbol": stock, "time": stamp, "price": price} | more)
+
+
+def ticks(count, seed=1, stocks=12, start=0.0, step=0.25):
+    """JSON ticks `step` seconds apart."""
+    rng = random.Random(seed)
+    return [
+        tick(
+            f"S{rng.randrange(stocks):03}",
+            start + i * step,
+            rng.randrange(1000, 2000) / 100,
+            size=rng.randrange(1, 500),
+            tags=",".join(rng.sample("abcdefgh", 2)),
+            id=f"{seed}-{i}",
+        )
+        for i in range(count)
+    ]
+
+
+def window_of(row):
+    return tuple(row.get(name) for name in ("window_start", "date", "stockid", "rank"))
+
+
+def answers(lines):
+    """The last row of each window, without its status."""
+    rows = [json.loads(line, parse_float=str) for line in lines]
+    return {window_of(row): {k: v for k, v in row.items() if k != "status"} for row in rows}
+
+
+def with_status(lines, status):
+    return [row for row in map(json.loads, lines) if row["status"] == status]
+
+
+class KafkaCase(RunningCase):
+    """Has an input topic of three partitions, and names for an output topic and a group."""
+
+    def setUp(self):
+        super().setUp()
+        self.broker = shared_broker()
+        self.running = []
+        self.name = f"t{uuid.uuid4().hex[:8]}"
+        self.ticks, self.results = self.new_topic("ticks"), f"{self.name}-results"
+        self.source, self.target = self.url(self.ticks), self.url(self.results)
+
+    def url(self, topic):
+        return f"kafka://{self.broker.address}/{topic}"
+
+    def new_topic(self, suffix):
+        topic = f"{self.name}-{suffix}"
+        self.wait_for(lambda: "with 3 partitions" in self.broker.kcat("-L", "-t", topic))
+        return topic
+
+    def start(self, *args):
+        self.running.append(super().start(*args))
+        return self.running[-1]
+
+    def kill(self, run):
+        self.assertIsNone(run.poll(), run.errors())
+        self.running.remove(run)
+        run.kill()
+        run.wait()
+
+    def stop(self, run):
+        super().stop(run)
+        self.running.remove(run)
+
+    def wait_for(self, condition):
+        """Waits for `condition`, while no tickpipe in the background may end."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            for run in self.running:
+                self.assertIsNone(run.poll(), run.errors())
+            self.assertLess(time.monotonic(), deadline, [run.errors() for run in self.running])
+            time.sleep(0.1)
+
+    def lines_of(self, name):
+        """The whole lines of a file that may be growing, or not there yet."""
+        return self.read(name).split("\n")[:-1] if (self.folder / name).exists() else []
+
+    def finite(self, lines, *command):
+        """The rows of a finite run over a file of these lines."""
+        name = self.write("finite.jsonl", "".join(f"{line}\n" for line in lines))
+        return self.output(command[0], name, *command[1:], "--to", "jsonl").splitlines()
+
+    def assert_once(self, lines, expected):
+        """Every window is right, none was closed twice, and no revision was written twice."""
+        self.assertEqual(answers(lines), answers(expected))
+        closed = [window_of(row) for row in with_status(lines, "closed")]
+        self.assertEqual(len(closed), len(set(closed)))
+        counted = [str(row) for row in with_status(lines, "revised") if "ticks" in row]
+        self.assertEqual(len(counted), len(set(counted)))

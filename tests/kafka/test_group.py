@@ -1,0 +1,163 @@
+"""--group gives the rows of a run without it."""
+
+import json
+import random
+import socket
+import urllib.request
+
+from tests.kafka.broker import answers, tick, ticks, with_status
+from tests.kafka.group import QUICK, GroupCase
+
+
+class Answers(GroupCase):
+    def test_a_job_of_every_operator_equals_the_finite_run_on_the_topic(self):
+        # Three ticks share each time, so that ties between partitions decide opens and closes.
+        lines = [line for seed in range(3) for line in ticks(1500, seed, stocks=3, step=1)]
+        lines.sort(key=lambda line: json.loads(line)["time"])
+        self.broker.produce(self.ticks, lines + lines[-50:])
+        operators = [
+            {"operator": "avg", "window": "5m", "every": "1m"},
+            {"operator": "highlow"},
+            {"operator": "bars", "dedup": "id"},
+            {"operator": "tags", "window": "2m", "every": "1m", "top": 3},
+            {"operator": "tags", "window": "5m", "dedup": "id"},
+            {"operator": "tiers", "window": "5m", "key": "symbol"},
+            {"operator": "tiers", "window": "5m"},
+            {"operator": "cat"},
+        ]
+        for name, more, place in (
+            ("finite", {}, lambda i: f"{i}.jsonl"),
+            ("grouped", {"group": self.name}, lambda i: f"{self.target}{i}"),
+        ):
+            tasks = [task | {"output": place(i)} for i, task in enumerate(operators)]
+            job = {"inputs": [self.source], "stop-at-end": True, "operators": tasks} | more
+            self.output("run", self.write(f"{name}.json", json.dumps(job)))
+        for i, task in enumerate(operators):
+            with self.subTest(task):
+                rows, expected = self.broker.consume(f"{self.results}{i}"), self.lines_of(f"{i}.jsonl")
+                self.assertTrue(expected)
+                if task["operator"] in ("tiers", "cat"):
+                    rows = [row.replace(',"status":"closed"', "") for row in rows]
+                    self.assertEqual(sorted(rows), sorted(expected))
+                else:
+                    self.assert_once(rows, expected)
+
+    def test_a_second_run_repeats_nothing_and_revises_what_it_must(self):
+        lines = ticks(1000)
+        self.broker.produce(self.ticks, lines[:900])
+        first = self.to_the_end("avg")
+        self.assertCountEqual(self.to_the_end("avg"), first)
+        self.broker.produce(self.ticks, lines[900:])
+        rows = self.to_the_end("avg", "--stats", "s.json")
+        self.assert_once(rows, self.finite(lines, "avg"))
+        self.assertEqual(json.loads(self.read("s.json"))["used"], len(lines))
+
+    def test_instances_share_a_layout_that_only_one_partition_shows(self):
+        self.broker.produce(self.ticks, ["symbol,time,price"], "-p", 1)
+        lines = ticks(900, step=0.01)
+        cells = [",".join(str(v) for v in list(json.loads(x).values())[:3]) for x in lines]
+        self.broker.produce(self.ticks, cells)
+        for _ in range(3):
+            self.start(*self.grouped("avg", "--window", "1s"))
+        expected = self.finite(lines, "avg", "--window", "1s")
+        self.wait_for(lambda: answers(self.rows()) == answers(expected))
+        self.assert_once(self.rows(), expected)
+
+    def test_a_partition_far_behind_on_another_instance_makes_no_tick_late(self):
+        behind, ahead = ticks(60000, step=1), ticks(2000, seed=2, start=58000.5, step=1)
+        self.broker.produce(self.ticks, ahead, "-p", 0)
+        self.broker.produce(self.ticks, behind, "-p", 1)
+        command = (*self.grouped("avg", "--revise", "1m"), "--stop-at-end")
+        for run in [self.start(*command) for _ in range(2)]:
+            self.assertEqual(run.wait(120), 0, run.errors())
+        rows = self.rows()
+        self.assert_once(rows, self.finite(behind + ahead, "avg"))
+        self.assertEqual(with_status(rows, "revised"), [])
+
+    def test_quiet_then_late_then_stopped(self):
+        run = self.start(*self.grouped("avg", "--window", "1s", "--revise", "2s"))
+        self.broker.produce(self.ticks, [tick("A", s, 1) for s in range(10)], "-p", 0)
+        self.wait_for(lambda: len(self.rows()) == 10)
+        self.assertNotIn(f"{self.results}.rejects", self.broker.topics())
+        self.broker.produce(self.ticks, [tick("A", 9, 3), tick("A", 0, 5), "{broken"], "-p", 0)
+        self.wait_for(lambda: len(self.broker.consume(f"{self.results}.rejects")) == 2)
+        rejects = map(json.loads, self.broker.consume(f"{self.results}.rejects"))
+        self.assertCountEqual([(r["partition"], r["offset"]) for r in rejects], [(0, 11), (0, 12)])
+        self.wait_for(lambda: len(self.rows()) == 11)
+        self.assertEqual([row["avg"] for row in with_status(self.rows(), "revised")], [2])
+        self.stop(run)
+
+    def test_a_stop_writes_open_windows_which_the_next_run_carries_on(self):
+        lines = ticks(400)
+        self.broker.produce(self.ticks, lines[:200])
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        run = self.start(*self.grouped("bars", "--window", "1h", "--metrics", port))
+        self.wait_for(lambda: self.results in self.broker.topics())
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+        def has_counted_all():
+            with opener.open(f"http://127.0.0.1:{port}/metrics") as reply:
+                text = reply.read().decode()
+            return any("used" in line and line.endswith(" 200") for line in text.splitlines())
+
+        self.wait_for(has_counted_all)
+        self.stop(run)
+        rows = self.rows()
+        self.assertEqual(len(with_status(rows, "open")), len(rows))
+        self.assert_once(rows, self.finite(lines[:200], "bars", "--window", "1h"))
+        self.broker.produce(self.ticks, lines[200:])
+        rows = self.to_the_end("bars", "--window", "1h")
+        self.assert_once(rows, self.finite(lines, "bars", "--window", "1h"))
+
+    def test_state_larger_than_a_message_is_restored(self):
+        rng = random.Random(1)
+        lines = [tick("A", i, i + 1, note=rng.randbytes(350_000).hex()) for i in range(4)]
+        self.broker.produce(self.ticks, lines[:3], "-p", 0)
+        run = self.start(*self.grouped("tiers", "--window", "1h"))
+        state = f"{self.name}.state"
+        self.wait_for(lambda: sum(map(int, self.broker.consume(state, "%S"))) > 2_100_000)
+        self.kill(run)
+        self.broker.produce(self.ticks, lines[3:], "-p", 0)
+        rows = self.to_the_end("tiers", "--window", "1h")
+        notes = [[json.loads(line)["note"] for line in some] for some in (rows, lines)]
+        self.assertTrue(sorted(notes[0]) == sorted(notes[1]))
+
+    def test_sasl(self):
+        lines = ticks(300)
+        self.broker.produce(self.ticks, lines)
+        url = "kafka://" + (self.broker.folder / "sasl.address").read_text().strip()
+        places = (f"{url}/{self.ticks}", "-o", f"{url}/{self.results}", "--group", self.name)
+        config = self.broker.folder / "sasl.conf"
+        self.output("avg", *places, "--stop-at-end", "--kafka-config", config, *QUICK)
+        self.assert_once(self.rows(), self.finite(lines, "avg"))
+
+
+class Refusals(GroupCase):
+    def test_changed_settings_are_refused_by_name_once_there_is_state(self):
+        self.broker.produce(self.ticks, ticks(50))
+        self.assertNotEqual(self.call(*self.grouped("avg", "--price", "cost")).returncode, 0)
+        self.to_the_end("avg")
+        self.refuses(2, ["window", self.name], *self.grouped("avg", "--window", "5m"))
+        self.refuses(2, ["avg", "bars"], *self.grouped("bars"))
+
+    def test_a_state_topic_that_is_not_compacted(self):
+        self.broker.kcat("-L", "-t", f"{self.name}.state")
+        self.wait_for(lambda: f"{self.name}.state" in self.broker.topics())
+        self.refuses(1, [f"{self.name}.state", "cleanup.policy=compact"], *self.grouped("avg"))
+
+    def test_a_state_topic_that_is_gone(self):
+        self.broker.produce(f"{self.name}.shuffle", ["left over"])
+        self.refuses(1, [f"{self.name}.state is gone"], *self.grouped("avg"))
+
+    def test_a_block_of_another_version(self):
+        self.to_the_end("avg")
+        self.broker.produce(f"{self.name}.shuffle", ["\x07\x01" + "x" * 40], "-p", 2)
+        self.refuses(1, [f"{self.name}.shuffle", "partition 2", "version 7"], *self.grouped("avg"))
+
+    def test_an_oversize_result_stops_the_job_and_commits_nothing_past_it(self):
+        big = json.dumps({"text": "x" * 900_000})
+        self.broker.produce(self.ticks, [big], "-p", 0)
+        command = self.grouped("cat", "--set", "a=" + "y" * 100_000, "--set", "b=" + "z" * 100_000)
+        for _ in range(2):
+            self.refuses(1, [self.results, "max.message.bytes"], *command)
