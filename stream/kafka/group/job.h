@@ -12,7 +12,7 @@ typedef struct tp_group_job {
     tp_producer *producer; /* Outside any transaction. */
     char *shuffle_topic, *state_topic;
     uint32_t share_count;
-    GHashTable *facts; /* A table of state.h. */
+    GHashTable *facts; /* A byte map. */
     rd_kafka_queue_t *trim_answers;
     bool trim_refused;
 } tp_group_job;
@@ -23,8 +23,8 @@ void tp_group_job_close(tp_group_job *job);
 
 /* Reads the facts again, and refuses settings that are not the job's. */
 TP_NODISCARD bool tp_group_job_check(tp_group_job *job, tp_error *err);
-/* Proposes the table's entries, and this instance's settings. Afterwards `facts` has a value for
- * each, which may be another instance's. */
+/* Proposes the entries of a byte map, and this instance's settings. Afterwards `facts` has a value
+ * for each, which may be another instance's. */
 TP_NODISCARD bool tp_group_job_agree(tp_group_job *job, GHashTable *proposals, tp_error *err);
 
 /* Has Kafka delete the shuffle topic up to these offsets, without waiting. */

@@ -13,10 +13,10 @@ struct tp_layouts {
 
 static bool put(tp_store *store, tp_text key, tp_text value, tp_error *err) {
     tp_layouts *self = (tp_layouts *)store;
-    const tp_text before = tp_table_get(self->known, key);
+    const tp_text before = tp_byte_map_get(self->known, key);
     if (tp_text_equal(before, value)) return true;
-    if (before.data == NULL) tp_table_put(self->proposals, key, value);
-    tp_table_put(self->known, key, value);
+    if (before.data == NULL) tp_byte_map_put(self->proposals, key, value);
+    tp_byte_map_put(self->known, key, value);
     for (uint32_t i = 0; i < self->tenure->job->share_count; i++)
         if (self->stores[i] != NULL && !self->stores[i]->put(self->stores[i], key, value, err))
             return false;
@@ -25,12 +25,13 @@ static bool put(tp_store *store, tp_text key, tp_text value, tp_error *err) {
 
 static bool each(tp_store *store, tp_text prefix, tp_store_visit *visit, void *state,
                  tp_error *err) {
-    return tp_table_each(((tp_layouts *)store)->known, prefix, visit, state, err);
+    return tp_byte_map_each(((tp_layouts *)store)->known, prefix, visit, state, err);
 }
 
 tp_layouts *tp_layouts_create(tp_tenure *tenure, tp_store **stores) {
     tp_layouts *layouts = g_new(tp_layouts, 1);
-    *layouts = (tp_layouts){{put, each}, tenure, stores, tp_table_create(), tp_table_create()};
+    *layouts =
+        (tp_layouts){{put, each}, tenure, stores, tp_byte_map_create(), tp_byte_map_create()};
     return layouts;
 }
 
@@ -43,13 +44,13 @@ void tp_layouts_destroy(tp_layouts *layouts) {
 static bool learn(void *known, tp_text rest, tp_text value, G_GNUC_UNUSED tp_error *err) {
     g_autoptr(GString) key =
         g_string_append_len(g_string_new(PREFIX), rest.data, (gssize)rest.size);
-    tp_table_put(known, (tp_text){key->str, key->len}, value);
+    tp_byte_map_put(known, (tp_text){key->str, key->len}, value);
     return true;
 }
 
 bool tp_layouts_load(tp_layouts *layouts, tp_intake *intake, tp_error *err) {
     const tp_group_job *job = layouts->tenure->job;
-    bool ok = tp_table_each(job->facts, tp_text_of(PREFIX), learn, layouts->known, err);
+    bool ok = tp_byte_map_each(job->facts, tp_text_of(PREFIX), learn, layouts->known, err);
     for (uint32_t i = job->share_count; ok && i-- > 0;) {
         tp_store *store = layouts->stores[i];
         ok = store == NULL || store->each(store, tp_text_of(PREFIX), learn, layouts->known, err);
@@ -60,7 +61,7 @@ bool tp_layouts_load(tp_layouts *layouts, tp_intake *intake, tp_error *err) {
 
 static bool check_agreed(void *state, tp_text key, tp_text value, tp_error *err) {
     tp_tenure *tenure = state;
-    tenure->outvoted = !tp_text_equal(tp_table_get(tenure->job->facts, key), value);
+    tenure->outvoted = !tp_text_equal(tp_byte_map_get(tenure->job->facts, key), value);
     return !tenure->outvoted || tp_fail(err, "another instance has learned another layout");
 }
 
@@ -71,7 +72,7 @@ bool tp_layouts_save(tp_layouts *layouts, tp_intake *intake, tp_error *err) {
     if (g_hash_table_size(layouts->proposals) == 0) return true;
     const bool ok =
         tp_group_job_agree(layouts->tenure->job, layouts->proposals, err) &&
-        tp_table_each(layouts->proposals, tp_text_of(""), check_agreed, layouts->tenure, err);
+        tp_byte_map_each(layouts->proposals, tp_text_of(""), check_agreed, layouts->tenure, err);
     g_hash_table_remove_all(layouts->proposals);
     return ok;
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "stream/engine/saved.h"
-#include "stream/kafka/group/progress.h"
+#include "stream/kafka/group/standings.h"
 
 struct tp_share {
     tp_tenure *tenure;
@@ -11,7 +11,7 @@ struct tp_share {
     tp_store *store;
     tp_run run;
     tp_stage *stage;
-    tp_progress_board *board;
+    tp_standings *standings;
     tp_feed *feed;
     tp_chunk chunk;
     tp_unpacker unpacker;
@@ -42,7 +42,7 @@ static bool start(tp_share *share, tp_error *err) {
     tp_store_scope scope;
     share->stage = tp_stage_create(&share->run, share->tenure->rejects);
     return tp_saved_get(share->store, "position", &share->position, sizeof share->position, err) &&
-           tp_board_load(share->board, share->store, share->run.task_count, err) &&
+           tp_standings_load(share->standings, share->store, share->run.task_count, err) &&
            tp_stage_start(share->stage, tp_store_scoped(&scope, share->store, "stage/"), err);
 }
 
@@ -53,7 +53,7 @@ tp_share *tp_share_open(tp_tenure *tenure, uint32_t number, tp_store *store, tp_
                         .number = number,
                         .store = store,
                         .run = tenure->run,
-                        .board = tp_board_create(tenure->run.source)};
+                        .standings = tp_standings_create(tenure->run.source)};
     share->run.tasks = g_new0(tp_task, share->run.task_count);
     if (!make_tasks(share, err) || !start(share, err)) {
         tp_share_destroy(share);
@@ -73,14 +73,14 @@ void tp_share_destroy(tp_share *share) {
         if (task->sink != NULL) task->sink->type->destroy(task->sink);
     }
     g_free(share->run.tasks);
-    tp_board_destroy(share->board);
+    tp_standings_destroy(share->standings);
     tp_chunk_free_buffers(&share->chunk);
     tp_unpacker_free(&share->unpacker);
     g_free(share);
 }
 
 bool tp_share_advance(tp_share *share, tp_error *err) {
-    return tp_board_advance(share->board, share->stage, tp_now_ns(share->run.context), err);
+    return tp_standings_advance(share->standings, share->stage, tp_now_ns(share->run.context), err);
 }
 
 static bool fail_block(const tp_share *share, const char *fault, tp_error *err) {
@@ -122,7 +122,7 @@ static bool read_entry(tp_share *share, tp_text *bytes, tp_error *err) {
     if (entry.kind != TP_ENTRY_TIMES || entry.count > TP_RECENT_TIMES ||
         body.size != entry.count * sizeof(int64_t))
         return fail_damaged(share, err);
-    tp_board_take_times(share->board, &entry, body);
+    tp_standings_take_times(share->standings, &entry, body);
     return entry.task + 1U < share->run.task_count || tp_share_advance(share, err);
 }
 
@@ -130,7 +130,7 @@ static bool read_reports(tp_share *share, uint32_t count, tp_text *bytes, tp_err
     for (tp_block_report report; count > 0; count--) {
         if (!tp_block_take(bytes, &report, sizeof report) || input_of(share, report.rank) == NULL)
             return fail_damaged(share, err);
-        tp_board_take_report(share->board, &report);
+        tp_standings_take_report(share->standings, &report);
     }
     return true;
 }
@@ -152,13 +152,13 @@ static bool read_block(void *state, const tp_message *message, G_GNUC_UNUSED tp_
         return bytes.size == head.report_count * sizeof(tp_block_report) ||
                (tp_group_job_check(share->tenure->job, err) &&
                 fail_block(share, "was made with other settings", err));
-    tp_board_begin_block(share->board, message->offset,
-                         head.sender == share->tenure->id ? head.sent_ns : TP_NO_TIME);
+    tp_standings_begin_block(share->standings, message->offset,
+                             head.sender == share->tenure->id ? head.sent_ns : TP_NO_TIME);
     if (!read_reports(share, head.report_count, &bytes, err)) return false;
     if (bytes.size > 0) share->position.used = share->has_news = true;
     while (bytes.size > 0)
         if (!read_entry(share, &bytes, err)) return false;
-    tp_board_end_block(share->board);
+    tp_standings_end_block(share->standings);
     return tp_share_advance(share, err);
 }
 
@@ -174,16 +174,16 @@ bool tp_share_save(tp_share *share, tp_error *err) {
     tp_store_scope scope;
     share->has_news = false;
     return tp_saved_put(share->store, "position", &share->position, sizeof share->position, err) &&
-           tp_board_save(share->board, share->store, err) &&
+           tp_standings_save(share->standings, share->store, err) &&
            (!share->position.used ||
             tp_stage_save(share->stage, tp_store_scoped(&scope, share->store, "stage/"), err));
 }
 
 tp_stage *tp_share_stage(const tp_share *share) { return share->stage; }
 bool tp_share_has_news(const tp_share *share) { return share->has_news; }
-bool tp_share_has_ended(const tp_share *share) { return tp_board_has_ended(share->board); }
+bool tp_share_has_ended(const tp_share *share) { return tp_standings_has_ended(share->standings); }
 int64_t tp_share_offset(const tp_share *share) { return share->position.offset; }
 
 bool tp_share_has_read_until(const tp_share *share, int64_t time_ns) {
-    return tp_board_echo_ns(share->board) >= time_ns;
+    return tp_standings_echo_ns(share->standings) >= time_ns;
 }

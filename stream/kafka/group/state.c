@@ -20,28 +20,28 @@ static tp_text text_of(GBytes *bytes) {
     return text;
 }
 
-GHashTable *tp_table_create(void) {
+GHashTable *tp_byte_map_create(void) {
     return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
                                  (GDestroyNotify)g_bytes_unref);
 }
 
-void tp_table_put(GHashTable *table, tp_text key, tp_text value) {
+void tp_byte_map_put(GHashTable *map, tp_text key, tp_text value) {
     g_autoptr(GBytes) name = g_bytes_new(key.data, key.size);
     if (value.size == 0)
-        g_hash_table_remove(table, name);
+        g_hash_table_remove(map, name);
     else
-        g_hash_table_replace(table, g_bytes_ref(name), g_bytes_new(value.data, value.size));
+        g_hash_table_replace(map, g_bytes_ref(name), g_bytes_new(value.data, value.size));
 }
 
-tp_text tp_table_get(GHashTable *table, tp_text key) {
+tp_text tp_byte_map_get(GHashTable *map, tp_text key) {
     g_autoptr(GBytes) name = g_bytes_new_static(key.data, key.size);
-    return text_of(g_hash_table_lookup(table, name));
+    return text_of(g_hash_table_lookup(map, name));
 }
 
-bool tp_table_each(GHashTable *table, tp_text prefix, tp_store_visit *visit, void *state,
-                   tp_error *err) {
+bool tp_byte_map_each(GHashTable *map, tp_text prefix, tp_store_visit *visit, void *state,
+                      tp_error *err) {
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, table);
+    g_hash_table_iter_init(&iterator, map);
     for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
         const tp_text key = text_of(name);
         if (key.size < prefix.size || !tp_text_equal((tp_text){key.data, prefix.size}, prefix))
@@ -64,9 +64,10 @@ static tp_text piece_key(state_store *self, tp_text key, uint32_t piece) {
 static uint32_t record_count(state_store *self, tp_text key, uint32_t count) {
     uint32_t before = 1;
     if (count <= 1 && g_hash_table_size(self->piece_counts) == 0) return before;
-    const tp_text found = tp_table_get(self->piece_counts, key);
+    const tp_text found = tp_byte_map_get(self->piece_counts, key);
     if (found.data != NULL) memcpy(&before, found.data, sizeof before);
-    tp_table_put(self->piece_counts, key, (tp_text){(char *)&count, count > 1 ? sizeof count : 0});
+    tp_byte_map_put(self->piece_counts, key,
+                    (tp_text){(char *)&count, count > 1 ? sizeof count : 0});
     return before;
 }
 
@@ -128,7 +129,7 @@ static bool join_pieces(void *state, tp_text rest, G_GNUC_UNUSED tp_text first, 
     tp_buffer_append(&self->key, rest.data, rest.size);
     const tp_text key = tp_buffer_text(&self->key);
     for (uint32_t number = 0, count = 1; number < count; number++) {
-        tp_text piece = tp_table_get(self->store->restored, piece_key(self->store, key, number));
+        tp_text piece = tp_byte_map_get(self->store->restored, piece_key(self->store, key, number));
         if (!take_piece(self->store, &piece, &count, err)) return false;
         tp_buffer_append(&self->value, piece.data, piece.size);
     }
@@ -139,7 +140,7 @@ static bool join_pieces(void *state, tp_text rest, G_GNUC_UNUSED tp_text first, 
 static bool each(tp_store *store, tp_text prefix, tp_store_visit *visit, void *state,
                  tp_error *err) {
     joiner self = {.store = (state_store *)store, .prefix = prefix, .visit = visit, .state = state};
-    const bool ok = tp_table_each(self.store->restored, prefix, join_pieces, &self, err);
+    const bool ok = tp_byte_map_each(self.store->restored, prefix, join_pieces, &self, err);
     tp_buffer_free(&self.key);
     tp_buffer_free(&self.value);
     return ok;
@@ -150,7 +151,7 @@ static bool restore_message(void *state, G_GNUC_UNUSED const tp_message *message
     state_store *self = state;
     uint32_t count = 0;
     if (key.size < sizeof count) return fail_damaged(self, err);
-    tp_table_put(self->restored, key, value);
+    tp_byte_map_put(self->restored, key, value);
     if (value.size > 0 && !take_piece(self, &value, &count, err)) return false;
     if (piece_number(key) == 0)
         record_count(self, (tp_text){key.data, key.size - sizeof count}, count);
@@ -164,8 +165,8 @@ tp_store *tp_state_restore(tp_feed *feed, tp_producer *producer, const char *top
                           .producer = producer,
                           .topic = tp_client_topic(&producer->client, topic),
                           .partition = partition,
-                          .restored = tp_table_create(),
-                          .piece_counts = tp_table_create()};
+                          .restored = tp_byte_map_create(),
+                          .piece_counts = tp_byte_map_create()};
     if (tp_feed_read_through(feed, restore_message, self, err)) return &self->store;
     tp_state_destroy(&self->store);
     return NULL;
