@@ -4,10 +4,6 @@ tp_operator *tp_fold_create(tp_folding folding, int64_t default_window_ns,
                             const tp_operator_setup *setup, tp_error *err) {
     if (!tp_grid_rules_set(&folding.rules, setup, default_window_ns, err)) return NULL;
     const bool cumulative = folding.fold->settle != NULL;
-    if (setup->settings->cumulative == TP_YES && !cumulative) {
-        tp_refuse(err, "--cumulative is about sizes, which only `bars` reads");
-        return NULL;
-    }
     if (cumulative && TP_DAY % folding.rules.step_ns != 0 &&
         !tp_calendar_has_sessions(setup->calendar)) {
         tp_refuse(err, "with --cumulative the total starts anew each day, so the step must divide "
@@ -18,5 +14,5 @@ tp_operator *tp_fold_create(tp_folding folding, int64_t default_window_ns,
     folding.needs.key = folding.needs.time = folding.needs.price = TP_REQUIRED;
     folding.needs.daily = cumulative || tp_grid_is_daily(&folding.rules);
     folding.needs.place = setup->live;
-    return tp_finite_fold_create(&folding, setup);
+    return (setup->live ? tp_live_fold_create : tp_finite_fold_create)(&folding, setup);
 }

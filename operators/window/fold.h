@@ -63,3 +63,4 @@ typedef struct tp_folding {
 tp_operator *tp_fold_create(tp_folding folding, int64_t default_window_ns,
                             const tp_operator_setup *setup, tp_error *err);
 tp_operator *tp_finite_fold_create(const tp_folding *folding, const tp_operator_setup *setup);
+tp_operator *tp_live_fold_create(const tp_folding *folding, const tp_operator_setup *setup);

@@ -22,9 +22,7 @@ bool tp_streak_refuse(const tp_input *input, tp_cell key, tp_error *err) {
 }
 
 static tp_streak *streaks_up_to(tp_streaks *streaks, uint32_t id_limit) {
-    const size_t more = id_limit * sizeof(tp_streak) - streaks->streaks.size;
-    memset(tp_buffer_reserve(&streaks->streaks, more), 0, more);
-    streaks->streaks.size += more;
+    tp_buffer_extend(&streaks->streaks, id_limit * sizeof(tp_streak));
     return (tp_streak *)streaks->streaks.data;
 }
 

@@ -25,6 +25,13 @@ TP_INLINE void tp_buffer_append(tp_buffer *buffer, const void *bytes, size_t siz
     buffer->size += size;
 }
 
+/* Brings `size` up to at least this, with zeros. */
+TP_INLINE void tp_buffer_extend(tp_buffer *buffer, size_t size) {
+    if (G_LIKELY(size <= buffer->size)) return;
+    memset(tp_buffer_reserve(buffer, size - buffer->size), 0, size - buffer->size);
+    buffer->size = size;
+}
+
 TP_INLINE tp_text tp_buffer_text(const tp_buffer *buffer) {
     return (tp_text){buffer->data, buffer->size};
 }

@@ -66,6 +66,14 @@ TP_INLINE bool tp_text_take(tp_text *rest, void *bytes, size_t size) {
 /* Drops white space, no-break and ideographic spaces included, from both ends. */
 tp_text tp_text_trim(tp_text text);
 
+/* For text that is not empty: false if that would surely drop nothing. */
+TP_INLINE bool tp_text_may_need_trim(tp_text text) {
+    const uint8_t first = (uint8_t)text.data[0], last = (uint8_t)text.data[text.size - 1];
+    if (G_LIKELY((int8_t)first > ' ' && (int8_t)last > ' ')) return false;
+    return first <= ' ' || first == 0xC2 || first == 0xE2 || first == 0xE3 || first == 0xEF ||
+           last <= ' ' || last == 0x80 || last == 0xA0 || last == 0xAF || last == 0xBF;
+}
+
 /* Whether two column names are the same but for case, spaces, `_` and `<>`. One-letter names
  * match only exactly. */
 bool tp_name_resembles(tp_text a, tp_text b);

@@ -1,0 +1,109 @@
+/* Counting tags in finite input, on any lane and in any order. */
+#include "operators/tags/rankings.h"
+#include "stream/sort/sort_key.h"
+
+typedef struct lane_state {
+    tp_edges edges;
+    tp_buffer text;
+} __attribute__((aligned(64))) lane_state;
+
+typedef struct finite_tags {
+    tp_operator op;
+    tp_tagging tagging;
+    tp_gather gather;
+    lane_state *lanes;
+} finite_tags;
+
+static void count_merge(void *state, const void *more) {
+    *(uint64_t *)state += *(const uint64_t *)more;
+}
+
+static bool finite_start(tp_operator *op, tp_output *out, tp_error *err) {
+    tp_tagging *tagging = &((finite_tags *)op)->tagging;
+    const bool ok = tp_tagging_start(tagging, out->sink, err);
+    op->parallel = tagging->begun;
+    return ok;
+}
+
+static void prefix_groups(tp_tag_list *list, const tp_batch *batch, tp_buffer *text) {
+    size_t size = 0;
+    for (uint32_t i = 0; i < list->count; i++)
+        size += batch->key[list->rows[i]].size + 1 + list->tags[i].size;
+    text->size = 0;
+    tp_buffer_reserve(text, size);
+    for (uint32_t i = 0; i < list->count; i++) {
+        const size_t at = text->size;
+        tp_sort_key_add_text(text, tp_cell_text(batch->key[list->rows[i]]));
+        tp_buffer_append(text, list->tags[i].data, list->tags[i].size);
+        list->tags[i] = (tp_cell){.data = text->data + at, .size = (uint32_t)(text->size - at)};
+    }
+}
+
+static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_output *out,
+                       tp_error *err) {
+    finite_tags *self = (finite_tags *)op;
+    tp_tagging *tagging = &self->tagging;
+    lane_state *lane = &self->lanes[number];
+    if (!tagging->begun) {
+        if (!tp_tagging_begin(tagging, batch, out->sink, err)) return false;
+        op->parallel = true;
+    }
+    int64_t row_panes[TP_BATCH_ROWS], panes[TP_BATCH_ROWS] = {0};
+    if (tagging->windowed)
+        tp_grid_place_batch(lane->edges.grid, batch, &op->needs, out->ledger, row_panes);
+    lane->edges.zoned |= batch->zoned && batch->count > 0;
+    tp_split_cursor cursor = {batch, tagging->separator, .until = batch->count};
+    for (tp_tag_list list; tagging->split(&cursor, &list);) {
+        if (tagging->group_name != NULL) prefix_groups(&list, batch, &lane->text);
+        for (uint32_t i = 0; tagging->windowed && i < list.count; i++)
+            panes[i] = row_panes[list.rows[i]];
+        uint32_t ids[TP_BATCH_ROWS];
+        void *counts[TP_BATCH_ROWS];
+        tp_table_find(&self->gather.lanes[number].table, list.tags, panes, list.count, ids, counts);
+        for (uint32_t i = 0; i < list.count; i++) ++*(uint64_t *)counts[i];
+        if (!tp_gather_relieve(&self->gather, number, err)) return false;
+    }
+    return true;
+}
+
+static bool finite_finish(tp_operator *op, G_GNUC_UNUSED bool stopped, tp_output *out,
+                          tp_error *err) {
+    finite_tags *self = (finite_tags *)op;
+    tp_edges *edges = &self->lanes[0].edges;
+    for (unsigned i = 1; i < self->gather.plan.lanes; i++)
+        edges->zoned |= self->lanes[i].edges.zoned;
+    return tp_tagging_begin(&self->tagging, NULL, out->sink, err) &&
+           tp_gather_sort(&self->gather, out->pool, err) &&
+           tp_rankings_write(&self->tagging, &self->gather, edges, out, err);
+}
+
+static void finite_destroy(tp_operator *op) {
+    finite_tags *self = (finite_tags *)op;
+    for (unsigned i = 0; i < self->gather.plan.lanes; i++) {
+        tp_grid_destroy(self->lanes[i].edges.grid);
+        tp_buffer_free(&self->lanes[i].text);
+    }
+    g_aligned_free(self->lanes);
+    tp_gather_free(&self->gather);
+    g_free(self);
+}
+
+tp_operator *tp_finite_tags_create(const tp_tagging *tagging, const tp_operator_setup *setup) {
+    static const tp_fold counts = {.state_bytes = sizeof(uint64_t), .merge = count_merge};
+    static const tp_operator_type type = {.start = finite_start,
+                                          .add = finite_add,
+                                          .finish = finite_finish,
+                                          .destroy = finite_destroy};
+    finite_tags *self = g_new(finite_tags, 1);
+    *self = (finite_tags){
+        .op = {.type = &type, .needs = tagging->needs},
+        .tagging = *tagging,
+        .lanes = g_aligned_alloc0(setup->lanes, sizeof(lane_state), _Alignof(lane_state))};
+    const tp_grid_rules *rules = &self->tagging.rules;
+    for (unsigned i = 0; tagging->windowed && i < setup->lanes; i++)
+        self->lanes[i].edges = (tp_edges){.rules = rules, .grid = tp_grid_create(rules)};
+    tp_gather_init(&self->gather, &(tp_gather_plan){.fold = &counts,
+                                                    .lanes = setup->lanes,
+                                                    .memory_bytes = setup->memory_bytes});
+    return &self->op;
+}

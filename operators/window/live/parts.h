@@ -1,0 +1,38 @@
+/* What the files of the live windows share. */
+#pragma once
+
+#include "operators/window/live/live.h"
+#include "operators/window/radix.h"
+
+enum { TP_FLOORS = 4096 };
+
+TP_INLINE tp_grid *tp_live_grid(const tp_live *live) { return live->printer.edges.grid; }
+
+/* The key's next tick takes the slow way, which notes all that a change means. */
+TP_INLINE void tp_live_cool(tp_live *live, uint32_t id) {
+    tp_keys_at(&live->keys, id)->mark = TP_NO_TIME;
+}
+
+/* series.c. The key's series, which is made if it is new. */
+tp_series *tp_live_open_series(tp_live *live, uint32_t id);
+/* Zeroed but for its start and windows. */
+tp_pane *tp_live_insert_pane(tp_live *live, tp_series *series, uint32_t index, int64_t start_ns);
+/* A pane's first window from `start_ns` on, or TP_NEVER if it owns no more. */
+int64_t tp_live_owned(const tp_live *live, const tp_series *series, uint32_t index,
+                      int64_t start_ns);
+/* Puts the pane's next window on the agenda, and returns its slot or NULL. */
+tp_slot *tp_live_schedule(tp_live *live, uint32_t id, uint32_t index);
+TP_NODISCARD bool tp_live_write(tp_live *live, uint32_t id, uint32_t owner, int64_t start_ns,
+                                tp_status status, tp_output *out, tp_error *err);
+
+/* revise.c. An announced change also writes the pane's open windows. */
+void tp_live_mark_changed(tp_live *live, uint32_t id, tp_pane *pane, bool announced);
+TP_NODISCARD bool tp_live_revise(tp_live *live, tp_output *out, tp_error *err);
+
+/* forget.c. After a pane has closed the window at `start_ns`: what --revise no longer reaches. */
+void tp_live_forget_behind(tp_live *live, uint32_t id, uint32_t index, int64_t start_ns);
+void tp_live_keep_to_memory(tp_live *live);
+int64_t tp_live_floor_of(const tp_live *live, uint32_t id);
+
+/* save.c. Has a pane, or with NULL the series, removed by the next save. */
+void tp_live_mark_dropped(tp_live *live, uint32_t id, const tp_pane *pane);

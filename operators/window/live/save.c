@@ -1,0 +1,213 @@
+/* Saved state. Each value starts with a version byte, and numbers are little-endian.
+ *
+ *   z               times have a zone
+ *   f               the floors of forgotten series
+ *   s KEY           a series: floor, streak
+ *   p START KEY     a pane: its next window, whether it has changed since written, its state */
+#include <stdlib.h>
+
+#include "operators/window/live/parts.h"
+
+static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "states are saved as they lie in memory");
+
+enum { VERSION = 1 };
+
+void tp_live_mark_unsaved(tp_live *live, uint32_t id, tp_pane *pane) {
+    if (!live->saves) return;
+    bool *unsaved = pane != NULL ? &pane->unsaved : &tp_live_series(live, id)->unsaved;
+    if (*unsaved) return;
+    *unsaved = true;
+    const tp_ranked entry = {.number = (uint64_t)(pane != NULL ? pane->start_ns : TP_NO_TIME),
+                             .rank = id};
+    tp_buffer_append(&live->unsaved, &entry, sizeof entry);
+}
+
+static void append_key(const tp_live *live, uint32_t id, const tp_pane *pane, tp_buffer *out) {
+    const tp_cell key = tp_keys_cell(&live->keys, id);
+    tp_buffer_append(out, pane != NULL ? "p" : "s", 1);
+    if (pane != NULL) tp_buffer_append(out, &pane->start_ns, sizeof pane->start_ns);
+    tp_buffer_append(out, key.data, key.size);
+}
+
+void tp_live_mark_dropped(tp_live *live, uint32_t id, const tp_pane *pane) {
+    if (!(pane != NULL ? pane->stored : tp_live_series(live, id)->stored)) return;
+    const size_t at = live->dropped.size;
+    uint64_t size = 0;
+    tp_buffer_append(&live->dropped, &size, sizeof size);
+    append_key(live, id, pane, &live->dropped);
+    size = live->dropped.size - at - sizeof size;
+    memcpy(live->dropped.data + at, &size, sizeof size);
+}
+
+static bool remove_dropped(tp_live *live, tp_store *store, tp_error *err) {
+    for (size_t at = 0; at < live->dropped.size;) {
+        const tp_text key = {live->dropped.data + at + sizeof(uint64_t),
+                             tp_load64(live->dropped.data + at)};
+        if (!store->put(store, key, (tp_text){"", 0}, err)) return false;
+        at += sizeof(uint64_t) + key.size;
+    }
+    live->dropped.size = 0;
+    return true;
+}
+
+/* The scratch buffer takes a key, and then its value. */
+static size_t start_value(tp_live *live) {
+    tp_buffer_append(&live->scratch, &(char){VERSION}, 1);
+    return live->scratch.size - 1;
+}
+
+static bool put_record(tp_live *live, size_t key_size, tp_store *store, tp_error *err) {
+    const tp_text value = {live->scratch.data + key_size, live->scratch.size - key_size};
+    live->scratch.size = 0;
+    return store->put(store, (tp_text){live->scratch.data, key_size}, value, err);
+}
+
+static bool put_single(tp_live *live, const char *key, tp_text value, tp_store *store,
+                       tp_error *err) {
+    tp_buffer_append(&live->scratch, key, 1);
+    const size_t key_size = start_value(live);
+    tp_buffer_append(&live->scratch, value.data, value.size);
+    return put_record(live, key_size, store, err);
+}
+
+static bool put_series(tp_live *live, uint32_t id, tp_store *store, tp_error *err) {
+    tp_series *series = tp_live_series(live, id);
+    series->unsaved = false;
+    series->stored = true;
+    append_key(live, id, NULL, &live->scratch);
+    const size_t key_size = start_value(live);
+    tp_buffer_append(&live->scratch, &series->floor_ns, sizeof series->floor_ns);
+    tp_buffer_append(&live->scratch, &series->streak, sizeof series->streak);
+    return put_record(live, key_size, store, err);
+}
+
+static bool put_pane(tp_live *live, uint32_t id, tp_pane *pane, tp_store *store, tp_error *err) {
+    pane->unsaved = false;
+    pane->stored = true;
+    tp_live_cool(live, id);
+    append_key(live, id, pane, &live->scratch);
+    const size_t key_size = start_value(live);
+    tp_buffer_append(&live->scratch, &pane->next_ns, sizeof pane->next_ns);
+    tp_buffer_append(&live->scratch, &(char){(char)pane->changed}, 1);
+    if (live->rules.subject->pack != NULL)
+        live->rules.subject->pack(tp_live_series(live, id), pane, &live->scratch);
+    else
+        tp_buffer_append(&live->scratch, pane->state, live->rules.fold->state_bytes);
+    return put_record(live, key_size, store, err);
+}
+
+/* What an entry names may have been forgotten since. */
+static bool put_unsaved(tp_live *live, tp_ranked entry, tp_store *store, tp_error *err) {
+    const tp_series *series = tp_live_series(live, entry.rank);
+    if ((int64_t)entry.number == TP_NO_TIME)
+        return !series->unsaved || put_series(live, entry.rank, store, err);
+    const uint32_t index = tp_deque_seek(&series->panes, (int64_t)entry.number);
+    return index == series->panes.count || !tp_series_pane(series, index)->unsaved ||
+           put_pane(live, entry.rank, tp_series_pane(series, index), store, err);
+}
+
+static void start_saving(tp_live *live) {
+    live->saves = true;
+    for (uint32_t id = 0; id < live->series.size / sizeof(tp_series); id++) {
+        const tp_series *series = tp_live_series(live, id);
+        if (series->exists) tp_live_mark_unsaved(live, id, NULL);
+        for (uint32_t index = 0; index < series->panes.count; index++)
+            tp_live_mark_unsaved(live, id, tp_series_pane(series, index));
+    }
+}
+
+bool tp_live_save(tp_operator *op, tp_store *store, tp_error *err) {
+    tp_live *live = (tp_live *)op;
+    if (!live->saves) start_saving(live);
+    if (!remove_dropped(live, store, err)) return false;
+    for (size_t i = 0; i < live->unsaved.size / sizeof(tp_ranked); i++)
+        if (!put_unsaved(live, ((tp_ranked *)live->unsaved.data)[i], store, err)) return false;
+    live->unsaved.size = 0;
+    if (live->printer.edges.zoned != live->zoned_stored &&
+        !put_single(live, "z", (tp_text){0}, store, err))
+        return false;
+    live->zoned_stored = live->printer.edges.zoned;
+    const tp_text floors = {(char *)live->floors, TP_FLOORS * sizeof *live->floors};
+    if (live->floors_unsaved && !put_single(live, "f", floors, store, err)) return false;
+    live->floors_unsaved = false;
+    return true;
+}
+
+static bool take(tp_text *bytes, void *out, size_t size) {
+    if (bytes->size < size) return false;
+    memcpy(out, bytes->data, size);
+    *bytes = (tp_text){bytes->data + size, bytes->size - size};
+    return true;
+}
+
+static uint32_t id_of(tp_live *live, tp_text key) {
+    char *padded = tp_buffer_reserve(&live->scratch, key.size);
+    memcpy(padded, key.data, key.size);
+    return tp_keys_intern_one(&live->keys, (tp_text){padded, key.size});
+}
+
+static bool load_series(tp_live *live, tp_text key, tp_text value) {
+    tp_series *series = tp_live_open_series(live, id_of(live, key));
+    series->stored = true;
+    return take(&value, &series->floor_ns, sizeof series->floor_ns) &&
+           take(&value, &series->streak, sizeof series->streak) && value.size == 0;
+}
+
+/* Panes come in any order, and are sorted once all are there. */
+static bool load_pane(tp_live *live, tp_text key, tp_text value) {
+    int64_t start_ns;
+    char changed;
+    if (!take(&key, &start_ns, sizeof start_ns)) return false;
+    const uint32_t id = id_of(live, key);
+    tp_series *series = tp_live_open_series(live, id);
+    tp_pane *pane = tp_live_insert_pane(live, series, series->panes.count, start_ns);
+    pane->stored = true;
+    if (!take(&value, &pane->next_ns, sizeof pane->next_ns) || !take(&value, &changed, 1))
+        return false;
+    if (changed) tp_live_mark_changed(live, id, pane, false);
+    if (live->rules.subject->unpack != NULL)
+        return live->rules.subject->unpack(live, series, pane, value);
+    return take(&value, pane->state, live->rules.fold->state_bytes) && value.size == 0;
+}
+
+typedef struct loading {
+    tp_live *live;
+    int64_t *floors; /* Held back, as they are not for the series that are being loaded. */
+} loading;
+
+static bool load_record(void *state, tp_text key, tp_text value, tp_error *err) {
+    loading *self = state;
+    char kind = 0, version = 0;
+    if (take(&value, &version, 1) && version != VERSION)
+        return tp_fail(err, "the saved windows have version %d, and this tickpipe reads only %d",
+                       version, VERSION);
+    bool ok = take(&key, &kind, 1);
+    if (kind == 'p') ok = load_pane(self->live, key, value);
+    if (kind == 's') ok = load_series(self->live, key, value);
+    if (kind == 'z') self->live->printer.edges.zoned = self->live->zoned_stored = true;
+    if (kind == 'f') {
+        self->floors = g_renew(int64_t, self->floors, TP_FLOORS);
+        ok = take(&value, self->floors, TP_FLOORS * sizeof *self->floors);
+    }
+    return ok || tp_fail(err, "the saved windows are damaged, or another operator's");
+}
+
+static int compare_panes(const void *a, const void *b) {
+    const int64_t left = ((const tp_pane *)a)->start_ns, right = ((const tp_pane *)b)->start_ns;
+    return (left > right) - (left < right);
+}
+
+bool tp_live_load(tp_operator *op, tp_store *store, tp_error *err) {
+    tp_live *live = (tp_live *)op;
+    live->saves = true;
+    loading state = {.live = live};
+    const bool ok = store->each(store, tp_text_of(""), load_record, &state, err);
+    live->floors = state.floors;
+    for (uint32_t id = 0; ok && id < live->series.size / sizeof(tp_series); id++) {
+        const tp_deque *panes = &tp_live_series(live, id)->panes;
+        if (panes->count > 1)
+            qsort(tp_deque_at(panes, 0), panes->count, panes->item_bytes, compare_panes);
+        for (uint32_t index = 0; index < panes->count; index++) tp_live_schedule(live, id, index);
+    }
+    return ok;
+}
