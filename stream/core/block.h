@@ -61,6 +61,55 @@ TP_INLINE uint64_t tp_block_match(const char *text, char byte) {
     return mask;
 }
 
+/* Which bytes of a vector are `least` or more. */
+TP_INLINE uint64_t tp_bytes_at_least(tp_bytes bytes, uint8_t least) {
+#if TP_VECTOR_BYTES == 64
+    return _mm512_cmpge_epu8_mask((__m512i)bytes, _mm512_set1_epi8((char)least));
+#else
+    return tp_bytes_mask((tp_bytes)(bytes >= least));
+#endif
+}
+
+/* Which bytes of a block are spaces, control characters or outside ASCII. */
+TP_INLINE uint64_t tp_block_not_plain(const char *text) {
+#if TP_VECTOR_BYTES == 64
+    return _mm512_cmple_epi8_mask((__m512i)tp_bytes_load(text), _mm512_set1_epi8(' '));
+#else
+    typedef int8_t signed_bytes __attribute__((vector_size(TP_VECTOR_BYTES)));
+    uint64_t mask = 0;
+#pragma GCC unroll 4
+    for (int at = 0; at < TP_BLOCK_BYTES; at += TP_VECTOR_BYTES)
+        mask |= tp_bytes_mask((tp_bytes)((signed_bytes)tp_bytes_load(text + at) < '!')) << at;
+    return mask;
+#endif
+}
+
+/* A block's vectors, combined by OR. */
+TP_INLINE tp_bytes tp_block_union(const char *text) {
+    tp_bytes all = {0};
+#pragma GCC unroll 4
+    for (int at = 0; at < TP_BLOCK_BYTES; at += TP_VECTOR_BYTES) all |= tp_bytes_load(text + at);
+    return all;
+}
+
+/* A vector for finding something near, where the wait for the answer counts more than width. */
+#define TP_NEAR_BYTES (TP_VECTOR_BYTES < 32 ? 16 : 32)
+typedef int8_t tp_near __attribute__((vector_size(TP_NEAR_BYTES)));
+
+TP_INLINE tp_near tp_near_load(const char *text) {
+    tp_near bytes;
+    memcpy(&bytes, text, sizeof bytes);
+    return bytes;
+}
+
+TP_INLINE uint32_t tp_near_mask(tp_near bytes) {
+#if TP_NEAR_BYTES == 32
+    return (uint32_t)_mm256_movemask_epi8((__m256i)bytes);
+#else
+    return (uint32_t)tp_bytes_mask((tp_bytes)bytes);
+#endif
+}
+
 /* Bit n is the parity of bits 0 to n. */
 TP_INLINE uint64_t tp_mask_parity(uint64_t mask) {
 #if defined(__PCLMUL__)
@@ -109,13 +158,43 @@ TP_INLINE void tp_mask_positions(uint64_t mask, uint32_t base, uint32_t *out) {
 #endif
 }
 
-/* Multiplies the low 32 bits of each word. */
-TP_INLINE tp_words tp_words_multiply(tp_words words, uint32_t factor) {
+/* Multiplies the low 32 bits of each pair of words. */
+TP_INLINE tp_words tp_words_multiply_halves(tp_words a, tp_words b) {
 #if TP_VECTOR_BYTES == 64
-    return (tp_words)_mm512_mul_epu32((__m512i)words, _mm512_set1_epi64(factor));
+    return (tp_words)_mm512_mul_epu32((__m512i)a, (__m512i)b);
 #elif TP_VECTOR_BYTES == 32
-    return (tp_words)_mm256_mul_epu32((__m256i)words, _mm256_set1_epi64x(factor));
+    return (tp_words)_mm256_mul_epu32((__m256i)a, (__m256i)b);
 #else
-    return (words & UINT32_MAX) * factor;
+    return (a & UINT32_MAX) * (b & UINT32_MAX);
+#endif
+}
+
+TP_INLINE tp_words tp_words_multiply(tp_words words, uint32_t factor) {
+    return tp_words_multiply_halves(words, (tp_words){0} + factor);
+}
+
+/* The number that each word's eight bytes make as decimal digits, the first the highest. */
+TP_INLINE tp_words tp_words_digits(tp_words digits) {
+#if TP_VECTOR_BYTES == 64
+    const __m512i twos = _mm512_maddubs_epi16((__m512i)digits, _mm512_set1_epi16(0x010A));
+    const tp_words fours = (tp_words)_mm512_madd_epi16(twos, _mm512_set1_epi32(0x00010064));
+#elif TP_VECTOR_BYTES == 32
+    const __m256i twos = _mm256_maddubs_epi16((__m256i)digits, _mm256_set1_epi16(0x010A));
+    const tp_words fours = (tp_words)_mm256_madd_epi16(twos, _mm256_set1_epi32(0x00010064));
+#else
+    const tp_ints twos = (tp_ints)(((tp_shorts)digits & 0xFF) * 10 + ((tp_shorts)digits >> 8));
+    const tp_words fours = (tp_words)((twos & 0xFFFF) * 100 + (twos >> 16));
+#endif
+    return tp_words_multiply(fours, 10000) + (fours >> 32);
+}
+
+/* The sum of each word's bytes, which must be below 256. */
+TP_INLINE tp_words tp_words_sum_bytes(tp_words words) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_sad_epu8((__m512i)words, _mm512_setzero_si512());
+#elif TP_VECTOR_BYTES == 32
+    return (tp_words)_mm256_sad_epu8((__m256i)words, _mm256_setzero_si256());
+#else
+    return words * 0x0101010101010101 >> 56;
 #endif
 }

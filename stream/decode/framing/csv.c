@@ -1,0 +1,178 @@
+#include "stream/decode/framing/csv.h"
+
+/* How many whole rows an open quote may swallow before live input gives up on it. */
+enum { SWALLOWED_ROWS = 2 };
+
+typedef struct row_scan {
+    const char *text;
+    tp_dialect dialect;
+    uint32_t until;
+    uint32_t line_end; /* Of the line that the scan has reached. */
+} row_scan;
+
+typedef enum cell_end { CELL_ENDS, CELL_UNFINISHED, CELL_NEVER_CLOSED, CELL_GOES_ON } cell_end;
+
+static uint32_t find(const row_scan *scan, uint32_t from, uint32_t until, char byte) {
+    const char *found = memchr(scan->text + from, byte, until - from);
+    return found != NULL ? (uint32_t)(found - scan->text) : until;
+}
+
+/* The quote that closes the one at `open`, or `until`. */
+static uint32_t find_close(const row_scan *scan, uint32_t open, uint32_t until) {
+    uint32_t at = find(scan, open + 1, until, '"');
+    while (at + 1 < until && scan->text[at + 1] == '"') at = find(scan, at + 2, until, '"');
+    return at;
+}
+
+static uint32_t skip_blanks(const row_scan *scan, uint32_t at) {
+    while (at < scan->line_end && scan->text[at] != scan->dialect.delimiter &&
+           (scan->text[at] == ' ' || scan->text[at] == '\r'))
+        at++;
+    return at;
+}
+
+/* Moves `at` from a cell's start to the separator or line end after it. */
+static cell_end scan_cell(row_scan *scan, uint32_t *at) {
+    const char delimiter = scan->dialect.delimiter;
+    const uint32_t open = skip_blanks(scan, *at);
+    if (scan->text[open] == '"') {
+        /* Such a quote is text unless it plainly encloses the cell. */
+        const bool doubtful = open > *at || delimiter == '\t' || delimiter == '\x01';
+        const uint32_t limit = doubtful ? scan->line_end : scan->until;
+        const uint32_t close = find_close(scan, open, limit);
+        if (close == limit && !doubtful) return CELL_NEVER_CLOSED;
+        if (close > scan->line_end)
+            scan->line_end = find(scan, close, scan->until, scan->dialect.newline);
+        if (scan->line_end == scan->until) return CELL_UNFINISHED;
+        const uint32_t after = close < limit ? skip_blanks(scan, close + 1) : open;
+        if (after == scan->line_end || scan->text[after] == delimiter) {
+            *at = after;
+            return CELL_ENDS;
+        }
+        if (!doubtful) return CELL_GOES_ON;
+    }
+    *at = find(scan, *at, scan->line_end, delimiter);
+    return CELL_ENDS;
+}
+
+static bool swallowed_rows(const row_scan *scan, uint32_t width) {
+    unsigned rows = 0;
+    for (uint32_t at = scan->line_end + 1, end; width > 1 && rows < SWALLOWED_ROWS; at = end + 1) {
+        end = find(scan, at, scan->until, scan->dialect.newline);
+        if (end == scan->until) break;
+        const tp_text line = {scan->text + at, end - at};
+        rows += tp_count_byte(line, scan->dialect.delimiter) + 1 == width;
+    }
+    return rows == SWALLOWED_ROWS;
+}
+
+static void end_row(tp_frame *frame, uint32_t end, char newline) {
+    const tp_text row = {frame->text + frame->consumed, end - frame->consumed};
+    const uint32_t inner_lines = tp_count_byte(row, newline);
+    const uint32_t first = (uint32_t)(frame->entries.size / sizeof first) - 1;
+    tp_buffer_append(&frame->firsts, &first, sizeof first);
+    frame->lines += inner_lines + 1;
+    frame->count++;
+    frame->consumed = end + 1;
+    const tp_tall_record tall = {frame->count - 1, frame->lines - frame->count};
+    if (inner_lines > 0) tp_buffer_append(&frame->tall, &tall, sizeof tall);
+}
+
+/* Adds one row, unless it is not all there. A broken quote costs only its own line. */
+static bool scan_row(tp_frame *frame, tp_dialect dialect, uint32_t width, uint32_t until,
+                     tp_text_end end) {
+    row_scan scan = {frame->text, dialect, until, 0};
+    const uint32_t first_line_end = find(&scan, frame->consumed, until, dialect.newline);
+    if (first_line_end == until) return false;
+    scan.line_end = first_line_end;
+    frame->quoted = frame->escaped = frame->untidy = frame->wide = true;
+
+    const size_t entries_before = frame->entries.size;
+    cell_end how;
+    for (uint32_t at = frame->consumed; (how = scan_cell(&scan, &at)) == CELL_ENDS; at++) {
+        tp_buffer_append(&frame->entries, &at, sizeof at);
+        if (at < scan.line_end) continue;
+        end_row(frame, at, dialect.newline);
+        return true;
+    }
+    frame->entries.size = entries_before;
+    const bool hopeless =
+        how == CELL_GOES_ON || end == TP_NO_MORE || until - frame->consumed > TP_MAX_RECORD_BYTES ||
+        (end == TP_MORE_MAY_COME && how == CELL_NEVER_CLOSED && swallowed_rows(&scan, width));
+    if (!hopeless) return false;
+    const bool closed_in_line = how == CELL_GOES_ON && scan.line_end == first_line_end;
+    tp_frame_refuse(frame, first_line_end + 1,
+                    closed_in_line ? TP_FLAW_AFTER_QUOTE : TP_FLAW_OPEN_QUOTE);
+    return true;
+}
+
+void tp_csv_frame(tp_frame *frame, tp_kernel kernel, tp_dialect dialect, uint32_t width,
+                  uint32_t until, tp_text_end end) {
+    tp_csv_scanner *scan = TP_KERNEL_PICK(kernel, tp_csv_scan);
+    while (!scan(frame, dialect, until) && scan_row(frame, dialect, width, until, end)) {
+    }
+}
+
+/* The cell's value, if it is in quotes with every quote inside doubled; else the cell as it is. */
+static tp_text unquote(tp_text cell, tp_arena *arena) {
+    tp_text inner = cell;
+    while (inner.size > 0 && inner.data[0] == ' ') inner.data++, inner.size--;
+    if (inner.size < 2 || inner.data[0] != '"') return cell;
+    while (inner.data[inner.size - 1] == ' ') inner.size--;
+    if (inner.size < 2 || inner.data[inner.size - 1] != '"') return cell;
+    inner = (tp_text){inner.data + 1, inner.size - 2};
+    if (memchr(inner.data, '"', inner.size) == NULL) return inner;
+
+    char *value = tp_arena_take(arena, inner.size);
+    size_t size = 0;
+    for (size_t i = 0; i < inner.size; i++) {
+        value[size++] = inner.data[i];
+        if (inner.data[i] == '"' && (++i == inner.size || inner.data[i] != '"')) return cell;
+    }
+    return (tp_text){value, size};
+}
+
+typedef enum cleaning { AS_IT_IS, STRIP, UNQUOTE } cleaning;
+
+TP_INLINE tp_text cell_between(const char *text, const uint32_t *marks, cleaning how,
+                               tp_arena *arena) {
+    const uint32_t begin = marks[0] + 1;
+    tp_text cell = {text + begin, marks[1] - begin};
+    if (how == AS_IT_IS) return cell;
+    while (cell.data[cell.size - 1] == '\r' && cell.size > 0) cell.size--;
+    if (how == UNQUOTE)
+        return cell.data[0] == '"' || cell.data[0] == ' ' ? unquote(cell, arena) : cell;
+    const size_t quoted = (cell.data[0] == '"') & (cell.size >= 2);
+    return (tp_text){cell.data + quoted, cell.size - 2 * quoted};
+}
+
+tp_cell tp_csv_cell(const tp_frame *frame, uint32_t record, uint32_t column, tp_arena *arena) {
+    if (column >= tp_frame_width(frame, record)) return TP_EMPTY_CELL;
+    const uint32_t *marks = tp_frame_marks(frame) + tp_frame_firsts(frame)[record] + column;
+    const tp_text cell = cell_between(frame->text, marks, UNQUOTE, arena);
+    return (tp_cell){.data = cell.data, .size = (uint32_t)cell.size};
+}
+
+TP_INLINE void gather(const tp_frame *frame, const uint32_t *records, uint32_t count,
+                      uint32_t column, cleaning how, tp_cell model, tp_arena *arena, tp_cell *out,
+                      size_t stride) {
+    const char *text = frame->text;
+    const uint32_t *firsts = tp_frame_firsts(frame), *marks = tp_frame_marks(frame) + column;
+    const uint64_t label = (uint64_t)model.column << 32 | (uint64_t)model.kind << 48;
+    for (uint32_t i = 0; i < count; i++, out += stride) {
+        const tp_text cell = cell_between(text, marks + firsts[records[i]], how, arena);
+        const uint64_t rest = cell.size | label; /* One store for three fields. */
+        out->data = cell.data;
+        memcpy((char *)out + offsetof(tp_cell, size), &rest, sizeof rest);
+    }
+}
+
+void tp_csv_column(const tp_frame *frame, const uint32_t *records, uint32_t count, uint32_t column,
+                   tp_cell model, tp_arena *arena, tp_cell *out, size_t stride) {
+    if (frame->escaped)
+        gather(frame, records, count, column, UNQUOTE, model, arena, out, stride);
+    else if (frame->quoted || frame->untidy)
+        gather(frame, records, count, column, STRIP, model, arena, out, stride);
+    else
+        gather(frame, records, count, column, AS_IT_IS, model, arena, out, stride);
+}

@@ -1,0 +1,31 @@
+/* Framing delimited text. A vector scan takes the ordinary rows; one with a stray quote or a line
+ * end in quotes is taken a cell at a time. */
+#pragma once
+
+#include "stream/decode/framing/frame.h"
+
+typedef struct tp_dialect {
+    char delimiter;
+    char newline; /* LF, which any CRs may precede, or CR. */
+} tp_dialect;
+
+typedef enum tp_text_end {
+    TP_MORE_COMES,
+    TP_MORE_MAY_COME, /* Live: a quote that has swallowed whole rows is not waited for. */
+    TP_NO_MORE,       /* The text ends with a line end. */
+} tp_text_end;
+
+/* Adds the records from `consumed` up to `until`. `width` is a row's, or 0 if unknown. */
+void tp_csv_frame(tp_frame *frame, tp_kernel kernel, tp_dialect dialect, uint32_t width,
+                  uint32_t until, tp_text_end end);
+
+/* One cell of any record; empty if the record is too short. */
+tp_cell tp_csv_cell(const tp_frame *frame, uint32_t record, uint32_t column, tp_arena *arena);
+/* One column of records that all have it, into every `stride`th cell of `out`. `model` gives the
+ * cells' `column` and `kind`. */
+void tp_csv_column(const tp_frame *frame, const uint32_t *records, uint32_t count, uint32_t column,
+                   tp_cell model, tp_arena *arena, tp_cell *out, size_t stride);
+
+/* Adds ordinary rows. Returns false if it stopped at another kind, true if at `until`. */
+typedef bool tp_csv_scanner(tp_frame *frame, tp_dialect dialect, uint32_t until);
+TP_KERNEL_DECLARE(tp_csv_scanner, tp_csv_scan);

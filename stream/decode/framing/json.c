@@ -1,0 +1,290 @@
+/* Finds the records in JSON documents. It goes in steps that are taken whole or not at all: a
+ * record, a document up to its array of records, or the rest after that array. So a document may be
+ * of any size, and the text may be cut anywhere. */
+#include "stream/decode/framing/json.h"
+
+typedef struct walk {
+    tp_json_scan scan;
+    const tp_json_framer *framer;
+    tp_frame *frame;
+    tp_json_place place;
+    const char *end;
+} walk;
+
+/* What the members around a document's records say. */
+typedef struct reply {
+    tp_text code, message; /* As written. */
+    bool data_is_null;
+    bool has_more; /* Some member is none of those. */
+} reply;
+
+static const char *skip_space(walk *w, const char *at) {
+    return tp_json_skip_space(at, &w->scan.lines);
+}
+
+static const char *fail(walk *w, const char *at) {
+    return tp_json_fail(&w->scan, at, TP_FLAW_SYNTAX);
+}
+
+static unsigned depth_of(const walk *w) {
+    return (unsigned)w->place.in_documents + w->place.objects + w->place.in_records;
+}
+
+TP_INLINE void add_record(walk *w, const char *begin, const char *end, uint32_t line) {
+    const char *text = w->frame->text;
+    tp_frame_add_span(w->frame, (tp_span){(uint32_t)(begin - text), (uint32_t)(end - text), line});
+}
+
+static void add_flawed(walk *w, const char *begin, const char *end, uint32_t line,
+                       tp_flaw_kind kind, tp_text found) {
+    tp_frame_flaw(w->frame, w->frame->count, kind, found);
+    add_record(w, begin, end, line);
+}
+
+/* Forgets the cells of a record that was not added. */
+static void drop_cells(tp_frame *frame) {
+    frame->entries.size = tp_frame_firsts(frame)[frame->count] * sizeof(tp_cell);
+}
+
+static const char *take_record(walk *w, const char *at) {
+    const uint32_t line = w->scan.lines;
+    const bool has_fields = *at == '{' || *at == '[';
+    const tp_json_parser *parser = w->framer->parser;
+    const char *end = (has_fields ? parser->record : parser->skip)(&w->scan, at, depth_of(w));
+    if (end == NULL) return NULL;
+    if (has_fields) {
+        add_record(w, at, end, line);
+        return end;
+    }
+    /* A number at the very end may have more digits to come. */
+    if (end == w->end || depth_of(w) == 0) return fail(w, end == w->end ? end : at);
+    add_flawed(w, at, end, line, TP_FLAW_NOT_A_RECORD, (tp_text){0});
+    return end;
+}
+
+static tp_text text_of(const walk *w, tp_text value) {
+    if (value.size == 0 || value.data[0] != '"') return value;
+    return tp_json_unescape((tp_text){value.data + 1, value.size - 2}, w->framer->fields->arena);
+}
+
+static void note_member(reply *said, tp_text key, tp_text value) {
+    if (tp_text_is(key, "retCode"))
+        said->code = value;
+    else if (tp_text_is(key, "retMsg"))
+        said->message = value;
+    else if (tp_text_is(key, "data") && tp_text_is(value, "null"))
+        said->data_is_null = true;
+    else
+        said->has_more = true;
+}
+
+typedef enum verdict { SUCCEEDED, HAS_NO_DATA, FAILED } verdict;
+
+static verdict judge(const walk *w, const reply *said) {
+    const tp_text code = text_of(w, said->code), message = text_of(w, said->message);
+    if (tp_text_is(code, "-1") && !said->has_more &&
+        (message.size == 0 || g_ascii_strncasecmp(message.data, "no data", 7) == 0))
+        return HAS_NO_DATA;
+    const bool good =
+        code.size == 0 || tp_text_is(code, "1") || tp_text_is(code, "0") || tp_text_is(code, "200");
+    if (!good || said->data_is_null) return FAILED;
+    return code.size > 0 && !said->has_more ? HAS_NO_DATA : SUCCEEDED;
+}
+
+/* From just inside an object, or after one of its values: passes members up to the value of
+ * `wanted` (which may be NULL), or to just past the object. `said` is for the top one. */
+static const char *pass_members(walk *w, const char *at, bool first, const char *wanted,
+                                reply *said, bool *found) {
+    for (*found = false; *(at = skip_space(w, at)) != '}'; first = false) {
+        if (!first && *at != ',') return fail(w, at);
+        const char *key = first ? at : skip_space(w, at + 1);
+        if (*key != '"') return fail(w, key);
+        if ((at = w->framer->parser->skip(&w->scan, key, 0)) == NULL) return NULL;
+        tp_text name = {key + 1, (size_t)(at - key) - 2};
+        if (memchr(name.data, '\\', name.size) != NULL)
+            name = tp_json_unescape(name, w->framer->fields->arena);
+        if (*(at = skip_space(w, at)) != ':') return fail(w, at);
+        const char *value = skip_space(w, at + 1);
+        *found = wanted != NULL && (*value == '{' || *value == '[') && tp_text_is(name, wanted);
+        if (*found) return value;
+        if ((at = w->framer->parser->skip(&w->scan, value, depth_of(w))) == NULL) return NULL;
+        if (w->place.objects == 1) note_member(said, name, (tp_text){value, (size_t)(at - value)});
+    }
+    w->place.objects--;
+    return at + 1;
+}
+
+static const char *close_objects(walk *w, const char *at, reply *said) {
+    for (bool found; at != NULL && w->place.objects > 0;)
+        at = pass_members(w, at, false, NULL, said, &found);
+    w->place.after_element = w->place.in_documents;
+    return at;
+}
+
+static bool holds_records(const char *array) {
+    uint32_t lines = 0;
+    const char first = *tp_json_skip_space(array + 1, &lines);
+    return first == '{' || first == '[' || first == ']';
+}
+
+static const char *enter_records(walk *w, const char *array) {
+    w->place.in_records = true;
+    w->place.after_element = false;
+    return array + 1;
+}
+
+/* An object whose records are at `path`. */
+static const char *take_envelope(walk *w, const char *begin, const char *const *path) {
+    const uint32_t line = w->scan.lines;
+    reply said = {0};
+    bool found = true;
+    const char *at = begin;
+    for (; *path != NULL && found && *at == '{'; path++) {
+        w->place.objects++;
+        if ((at = pass_members(w, at + 1, true, *path, &said, &found)) == NULL) return NULL;
+    }
+    const bool reached = found && *path == NULL && judge(w, &said) != FAILED;
+    if (reached && *at == '[' && holds_records(at)) return enter_records(w, at);
+    if (found)
+        at = reached ? take_record(w, at) : w->framer->parser->skip(&w->scan, at, depth_of(w));
+    said.has_more |= reached;
+    if ((at = close_objects(w, at, &said)) == NULL) return NULL;
+
+    const verdict outcome = judge(w, &said);
+    if (outcome == FAILED)
+        add_flawed(w, begin, at, line, TP_FLAW_REPLY, text_of(w, said.message));
+    else if (outcome == SUCCEEDED && !reached)
+        add_flawed(w, begin, at, line, TP_FLAW_NO_RECORDS, (tp_text){0});
+    return at;
+}
+
+static const char *leave_records(walk *w, const char *closer) {
+    const uint32_t line = w->scan.lines;
+    reply said = {0};
+    w->place.in_records = false;
+    const char *end = close_objects(w, closer + 1, &said);
+    if (end != NULL && judge(w, &said) == FAILED)
+        add_flawed(w, closer, end, line, TP_FLAW_REPLY, text_of(w, said.message));
+    return end;
+}
+
+/* With no --records, an object is a record unless it turns out to be a reply. */
+static const char *take_object(walk *w, const char *at) {
+    static const char *const data[] = {"data", NULL};
+    const uint32_t line = w->scan.lines;
+    w->scan.top_level = true;
+    const char *end = w->framer->parser->record(&w->scan, at, 0);
+    w->scan.top_level = false;
+    if (G_LIKELY(end != NULL && !w->scan.may_be_reply)) {
+        add_record(w, at, end, line);
+        return end;
+    }
+    if (end == NULL && !w->scan.is_envelope) return NULL;
+
+    w->scan.lines = line;
+    reply said = {0};
+    if (end != NULL) {
+        bool found;
+        w->place.objects = 1;
+        pass_members(w, at + 1, true, NULL, &said, &found);
+        if (judge(w, &said) == SUCCEEDED) {
+            add_record(w, at, end, line);
+            return end;
+        }
+    }
+    drop_cells(w->frame);
+    if (end == NULL) return take_envelope(w, at, data);
+    if (judge(w, &said) == FAILED)
+        add_flawed(w, at, end, line, TP_FLAW_REPLY, text_of(w, said.message));
+    return end;
+}
+
+TP_INLINE const char *take_document(walk *w, const char *at) {
+    const char *const *path = (const char *const *)w->framer->path;
+    if (*at == '{') return path != NULL ? take_envelope(w, at, path) : take_object(w, at);
+    if (*at == '\xEF' && at[1] == '\xBB' && at[2] == '\xBF') return at + 3;
+    if (*at != '[' || w->place.in_documents || !holds_records(at)) return take_record(w, at);
+    if (path == NULL) return enter_records(w, at);
+    w->place.in_documents = true;
+    return at + 1;
+}
+
+TP_INLINE const char *take_step(walk *w, const char *at) {
+    tp_json_place *place = &w->place;
+    if (!place->in_records && !place->in_documents) return take_document(w, at);
+    if (*at == ']') {
+        if (place->in_records) return leave_records(w, at);
+        *place = (tp_json_place){0};
+        return at + 1;
+    }
+    place->after_element = !place->after_element;
+    if (!place->after_element) return *at == ',' ? at + 1 : fail(w, at);
+    return place->in_records ? take_record(w, at) : take_document(w, at);
+}
+
+static bool starts_its_line(const walk *w, const char *at) {
+    while (at > w->frame->text && (at[-1] == ' ' || at[-1] == '\t')) at--;
+    return at == w->frame->text || at[-1] == '\n';
+}
+
+/* Takes the rest of the line as a bad record and, from a document laid out over several lines, the
+ * lines that are indented further. NULL if that line has not ended yet. */
+static const char *take_broken(walk *w, const char *begin) {
+    const char *end = memchr(begin, '\n', (size_t)(w->end - begin));
+    if (end == NULL) return NULL;
+    const uint32_t line = w->scan.lines++;
+    const bool spread = w->scan.failed > end && *skip_space(&(walk){0}, end) != *begin;
+    for (const char *next; spread && end[1] != '\0' && strchr(" \t}]", end[1]) != NULL;
+         end = next) {
+        if ((next = memchr(end + 1, '\n', (size_t)(w->end - end - 1))) == NULL) break;
+        w->scan.lines++;
+    }
+    const char *failed = MIN(w->scan.failed, end);
+    const bool cut = w->scan.flaw == TP_FLAW_SYNTAX && (failed == end || *failed == '\r');
+    add_flawed(w, begin, end, line, cut ? TP_FLAW_CUT_OFF : w->scan.flaw,
+               cut ? (tp_text){0} : (tp_text){failed, (size_t)(end - failed)});
+
+    /* An array goes on if it has a line for each element. */
+    const bool goes_on = !spread && starts_its_line(w, begin) && end[1] != '\0';
+    w->place = goes_on ? w->place : (tp_json_place){0};
+    w->place.after_element = false;
+    return end + 1;
+}
+
+static void undo(walk *w, tp_json_place place, uint32_t lines, uint32_t count) {
+    tp_frame *frame = w->frame;
+    w->place = place;
+    w->scan.lines = lines;
+    frame->count = count;
+    frame->spans.size = count * sizeof(tp_span);
+    frame->firsts.size = (count + 1) * sizeof(uint32_t);
+    drop_cells(frame);
+}
+
+void tp_json_frame(tp_frame *frame, const tp_json_framer *framer, tp_json_place *place,
+                   uint32_t until, bool final) {
+    walk w = {.scan = {.frame = frame, .fields = framer->fields, .lines = frame->lines},
+              .framer = framer,
+              .frame = frame,
+              .place = *place,
+              .end = frame->text + until};
+    const char after_end = frame->text[until];
+    frame->text[until] = '\0';
+    const char *at = frame->text + frame->consumed;
+    for (const char *next; (at = skip_space(&w, at)) < w.end; at = next) {
+        const tp_json_place before = w.place;
+        const uint32_t lines = w.scan.lines, count = frame->count;
+        if (G_LIKELY((next = take_step(&w, at)) != NULL)) continue;
+        undo(&w, before, lines, count);
+        const bool unfinished = w.scan.failed >= w.end && w.scan.flaw == TP_FLAW_SYNTAX && !final;
+        if (unfinished || (next = take_broken(&w, at)) == NULL) break;
+    }
+    if (final && depth_of(&w) > 0) {
+        add_flawed(&w, at - 1, at - 1, w.scan.lines - 1, TP_FLAW_CUT_OFF, (tp_text){0});
+        w.place = (tp_json_place){0};
+    }
+    frame->text[until] = after_end;
+    frame->consumed = (uint32_t)(at - frame->text);
+    frame->lines = w.scan.lines;
+    *place = w.place;
+}

@@ -1,0 +1,108 @@
+/* Framing JSON records. Numbers keep their text, nested fields are named `a.b`, and each field is
+ * expected where the last record had it. */
+#pragma once
+
+#include "stream/decode/framing/frame.h"
+
+/* The bytes that last led from the end of one value to the start of the next: `,"price":`. */
+typedef struct tp_json_link {
+    char bytes[64];
+    uint16_t size; /* 0 if there is no guess. */
+    uint16_t lines;
+    uint32_t field;
+} tp_json_link;
+
+typedef enum tp_field_use {
+    TP_FIELD_WANTED = 1,   /* Its values become cells. */
+    TP_FIELD_WHOLE = 2,    /* Wanted by name, so an object is a value too. */
+    TP_FIELD_OF_REPLY = 4, /* `data` or `retCode` at the top. */
+} tp_field_use;
+
+typedef struct tp_json_field {
+    tp_json_link next, child;
+    uint32_t parent;
+    uint32_t key_size; /* The key is the end of its name. */
+    uint32_t use;      /* A set of tp_field_use. */
+    uint32_t record;   /* The last that had it, and where in the cells. */
+    uint32_t cell;
+} tp_json_field;
+
+/* The fields of one chunk's records. Number 0 is the record itself. */
+typedef struct tp_json_fields {
+    tp_buffer fields;   /* Of tp_json_field. */
+    tp_buffer names;    /* Of tp_text. */
+    tp_columns columns; /* Those names. */
+    tp_buffer numbered; /* Of uint32_t: the field for each position in an array. */
+    uint32_t records;   /* Begun so far. */
+    uint16_t *slots;
+    uint32_t slot_mask;
+    const tp_columns *wanted; /* NULL for all. */
+    char **position_names;    /* --columns, or NULL. */
+    tp_arena *arena;
+} tp_json_fields;
+
+void tp_json_fields_start(tp_json_fields *fields, const tp_columns *wanted, char **position_names,
+                          tp_arena *arena);
+void tp_json_fields_free(tp_json_fields *fields);
+/* Finds or adds a field, which moves them all. Past a limit, returns 0 and says which. */
+uint32_t tp_json_field_of(tp_json_fields *fields, uint32_t parent, tp_text key, tp_flaw_kind *flaw);
+uint32_t tp_json_field_at(tp_json_fields *fields, uint32_t position, tp_flaw_kind *flaw);
+
+/* One pass over text that is followed by a NUL. */
+typedef struct tp_json_scan {
+    tp_frame *frame;
+    tp_json_fields *fields;
+    uint32_t lines;
+    uint32_t members;  /* Of the record so far. */
+    bool may_be_reply; /* The record is a whole document, and has a field that a reply has. */
+    bool top_level;    /* Stop with `is_envelope` at a `data` array of objects. */
+    bool is_envelope;
+    tp_flaw_kind flaw;  /* Why a call gave NULL, */
+    const char *failed; /* and where. */
+} tp_json_scan;
+
+/* Each takes the value's first byte and returns the one after its last, or NULL. */
+typedef struct tp_json_parser {
+    /* An object or an array, as cells at the end of the frame's entries. */
+    const char *(*record)(tp_json_scan *scan, const char *at, unsigned depth);
+    const char *(*skip)(tp_json_scan *scan, const char *at, unsigned depth);
+} tp_json_parser;
+TP_KERNEL_DECLARE(const tp_json_parser, tp_json_parse);
+
+TP_INLINE const char *tp_json_skip_space(const char *at, uint32_t *lines) {
+    for (; (uint8_t)*at <= ' ' && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'); at++)
+        *lines += *at == '\n';
+    return at;
+}
+
+TP_INLINE const char *tp_json_fail(tp_json_scan *scan, const char *at, tp_flaw_kind flaw) {
+    scan->failed = at;
+    scan->flaw = flaw;
+    return NULL;
+}
+
+/* The text of a valid string's inside. Half a surrogate pair becomes U+FFFD. */
+tp_text tp_json_unescape(tp_text inside, tp_arena *arena);
+/* A valid value on one line. */
+tp_text tp_json_join_lines(tp_text value, tp_arena *arena);
+/* An array of scalars as their texts, each ended by a NUL; false if `text` is no such array. */
+bool tp_json_list(tp_text text, tp_kernel kernel, tp_arena *arena, tp_text *list);
+
+/* Where in a document the text so far has ended. Saved with checkpoints. */
+typedef struct tp_json_place {
+    uint8_t in_documents; /* In a top-level array, each of whose elements has --records. */
+    uint8_t objects;      /* Open around the array of records. */
+    uint8_t in_records;
+    uint8_t after_element; /* A comma or the array's end is next. */
+} tp_json_place;
+
+typedef struct tp_json_framer {
+    const tp_json_parser *parser;
+    tp_json_fields *fields;
+    char **path; /* The parts of --records, or NULL. */
+} tp_json_framer;
+
+/* Adds the records from `consumed` up to `until`. If `final`, the text ends with a line end and
+ * `place` is left at the top. */
+void tp_json_frame(tp_frame *frame, const tp_json_framer *framer, tp_json_place *place,
+                   uint32_t until, bool final);

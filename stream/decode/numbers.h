@@ -1,0 +1,42 @@
+/* Reading numbers exactly. */
+#pragma once
+
+#include "stream/core/decimal.h"
+#include "stream/core/kernel.h"
+
+typedef struct tp_number_rules {
+    char mark;      /* '.' or ','; 0 if nothing has shown which, so that each value must. */
+    uint64_t scale; /* Divides; at least 1. */
+    bool keep_zero;
+    bool listed; /* A currency and a range are allowed. */
+} tp_number_rules;
+
+typedef enum tp_number_fault {
+    TP_NUMBER_OK,
+    TP_NUMBER_UNREADABLE,
+    TP_NUMBER_TOO_LARGE,
+    TP_NUMBER_WHICH_MARK, /* Readable with the other decimal mark, or differently with each. */
+} tp_number_fault;
+
+/* Gives TP_NO_VALUE for an empty cell and the like. `currency` is set if `rules->listed`. */
+tp_number_fault tp_number_parse(tp_cell cell, const tp_number_rules *rules, tp_decimal *value,
+                                tp_cell *currency);
+
+/* Whether trimmed text is one of the ways to say that there is no value. */
+bool tp_number_is_none(tp_text text);
+
+/* What a value shows of the decimal mark: '.', ',', '?' for one like 1,200, or 0 for nothing. */
+char tp_number_mark_shown(tp_cell cell, bool listed);
+
+/* Stands for a cell that could not be read. Like TP_NO_VALUE, it is below every number. */
+#define TP_BAD_VALUE (TP_NO_VALUE + 1)
+
+typedef struct tp_numbers_seen {
+    bool none, bad, negative;
+} tp_numbers_seen;
+
+/* A column of at most TP_BATCH_ROWS cells, which are padded on both sides. */
+typedef tp_numbers_seen tp_numbers_converter(const tp_cell *cells, uint32_t count,
+                                             const tp_number_rules *rules, tp_decimal *values,
+                                             tp_cell *currencies);
+TP_KERNEL_DECLARE(tp_numbers_converter, tp_numbers_convert);

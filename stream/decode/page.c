@@ -1,0 +1,163 @@
+/* Reading a page's columns. */
+#include "stream/decode/page.h"
+
+static size_t find_message(const tp_chunk *chunk, uint32_t position) {
+    size_t from = 0;
+    for (size_t until = tp_chunk_message_count(chunk) - 1; from < until;) {
+        const size_t middle = (from + until) / 2;
+        if (tp_chunk_messages(chunk)[middle].end <= position)
+            from = middle + 1;
+        else
+            until = middle;
+    }
+    return from;
+}
+
+/* The message of a selection's row, given that of the row before. */
+TP_INLINE const tp_message *message_of(const tp_page *page, const tp_selection *selection,
+                                       uint32_t row, const tp_message *message) {
+    const uint32_t position = tp_frame_begin(selection->frame, selection->records[row]);
+    if (row == 0) return tp_chunk_messages(page->chunk) + find_message(page->chunk, position);
+    while (message->end <= position) message++;
+    return message;
+}
+
+int64_t tp_page_place(const tp_page *page, const tp_frame *frame, uint32_t record) {
+    const tp_chunk *chunk = page->chunk;
+    if (!chunk->input->is_topic) return tp_frame_line(frame, record);
+    return tp_chunk_messages(chunk)[find_message(chunk, tp_frame_begin(frame, record))].offset;
+}
+
+void tp_page_places(const tp_page *page, const tp_selection *selection, int64_t *places) {
+    const tp_frame *frame = selection->frame;
+    const uint32_t count = selection->count;
+    const tp_message *message = NULL;
+    if (page->chunk->input->is_topic)
+        for (uint32_t i = 0; i < count; i++)
+            places[i] = (message = message_of(page, selection, i, message))->offset;
+    else if (frame->json || frame->tall.size > 0)
+        for (uint32_t i = 0; i < count; i++)
+            places[i] = tp_frame_line(frame, selection->records[i]);
+    else
+        for (uint32_t i = 0; i < count; i++) places[i] = frame->first_line + selection->records[i];
+}
+
+static tp_cell with_text(tp_cell cell, tp_text text) {
+    cell.data = text.data;
+    cell.size = (uint32_t)text.size;
+    return cell;
+}
+
+static tp_text number_text(tp_page *page, int64_t number) {
+    char *digits = tp_arena_take(&page->arena, 24);
+    return (tp_text){digits, number >= 0 ? tp_count_format((uint64_t)number, digits) : 0};
+}
+
+static tp_text key_text(tp_page *page, const tp_message *message) {
+    const uint32_t begin = message > tp_chunk_messages(page->chunk) ? message[-1].key_end : 0;
+    if (message->key_end == begin) return tp_cell_text(TP_EMPTY_CELL);
+    const tp_text key = {page->chunk->keys.data + begin, message->key_end - begin};
+    if (g_utf8_validate_len(key.data, key.size, NULL)) return key;
+    /* Binary keys must stay apart, so they are written out in hexadecimal. */
+    char *hex = tp_arena_take(&page->arena, 2 * key.size);
+    for (size_t i = 0; i < 2 * key.size; i++)
+        hex[i] = "0123456789abcdef"[key.data[i / 2] >> (i % 2 == 0 ? 4 : 0) & 15];
+    return (tp_text){hex, 2 * key.size};
+}
+
+static void message_column(tp_page *page, const tp_selection *selection, tp_origin origin,
+                           tp_cell model, tp_cell *out, size_t stride) {
+    const tp_message *message = NULL;
+    for (uint32_t i = 0; i < selection->count; i++, out += stride) {
+        message = message_of(page, selection, i, message);
+        *out = with_text(model, origin == TP_FROM_MESSAGE_KEY
+                                    ? key_text(page, message)
+                                    : number_text(page, message->timestamp_ms));
+    }
+}
+
+static int find_field(const tp_page *page, const tp_column *column) {
+    const tp_columns fields = page->fields.columns;
+    const int found = tp_columns_find(&fields, column->name);
+    const bool fits = found >= 0 && (column->origin == TP_FROM_SIMILAR_FIELD ||
+                                     tp_text_equal(fields.names[found], column->name));
+    return fits ? found : -1;
+}
+
+/* Looks first where the record before had the field. */
+static void field_column(const tp_selection *selection, int field, tp_cell model, tp_cell *out,
+                         size_t stride) {
+    const uint32_t *firsts = tp_frame_firsts(selection->frame);
+    const tp_cell *cells = tp_frame_cells(selection->frame);
+    uint32_t guess = 0;
+    for (uint32_t i = 0, count = selection->count; i < count; i++, out += stride) {
+        const uint32_t first = firsts[selection->records[i]],
+                       until = firsts[selection->records[i] + 1];
+        uint32_t at = first + guess;
+        if (G_UNLIKELY(at >= until || cells[at].column != field)) {
+            for (at = first; at < until && cells[at].column != field;) at++;
+            guess = at < until ? at - first : guess;
+        }
+        *out = at < until ? cells[at] : model;
+        out->column = model.column;
+    }
+}
+
+bool tp_page_column(tp_page *page, const tp_selection *selection, const tp_column *column,
+                    uint16_t number, tp_cell *out, size_t stride) {
+    const tp_frame *frame = selection->frame;
+    tp_cell model = {TP_EMPTY_CELL.data, 0, number, (uint16_t)column->kind};
+    int field = -1;
+    switch (column->origin) {
+    case TP_FROM_CELL:
+        if (!selection->flawed)
+            tp_csv_column(frame, selection->records, selection->count, column->index, model,
+                          &page->arena, out, stride);
+        for (uint32_t i = 0; selection->flawed && i < selection->count; i++)
+            out[i * stride] =
+                with_text(model, tp_cell_text(tp_csv_cell(frame, selection->records[i],
+                                                          column->index, &page->arena)));
+        return true;
+    case TP_FROM_FIELD:
+    case TP_FROM_SIMILAR_FIELD:
+        if ((field = find_field(page, column)) < 0) break;
+        field_column(selection, field, model, out, stride);
+        return true;
+    case TP_FROM_MESSAGE_KEY:
+    case TP_FROM_MESSAGE_TIME:
+        message_column(page, selection, column->origin, model, out, stride);
+        return true;
+    case TP_FROM_CONSTANT: model = with_text(model, column->constant); break;
+    case TP_FROM_ARRIVAL:
+        model = with_text(model, number_text(page, page->chunk->arrival_unix_ns));
+        break;
+    case TP_ABSENT: break;
+    }
+    for (uint32_t i = 0; i < selection->count; i++) out[i * stride] = model;
+    return column->origin == TP_FROM_CONSTANT || column->origin == TP_FROM_ARRIVAL;
+}
+
+bool tp_page_values(tp_page *page, const tp_selection *selection, const tp_column *column,
+                    tp_cell *out) {
+    const bool found = tp_page_column(page, selection, column, 0, out, 1);
+    if (column->origin == TP_FROM_CELL && !selection->frame->untidy) return found;
+    for (tp_cell *cell = out, *end = out + selection->count; cell < end; cell++) {
+        const int8_t first = (int8_t)cell->data[0],
+                     last = (int8_t)cell->data[(int64_t)cell->size - 1];
+        if (G_UNLIKELY(MIN(first, last) <= ' '))
+            *cell = with_text(*cell, tp_text_trim(tp_cell_text(*cell)));
+    }
+    return found;
+}
+
+tp_cell tp_page_value(tp_page *page, const tp_frame *frame, uint32_t record,
+                      const tp_column *column) {
+    tp_selection one;
+    one.frame = frame;
+    one.count = 1;
+    one.flawed = true;
+    one.records[0] = record;
+    tp_cell cell;
+    tp_page_values(page, &one, column, &cell);
+    return cell;
+}

@@ -1,0 +1,164 @@
+/* Choosing a page's records. */
+#include "stream/decode/page.h"
+
+/* A blank row starts with two bytes of class 1, or with one of class 3. So does a header that
+ * brings its own BOM. */
+static const uint8_t blank_class[256] = {
+    [' '] = 1, ['\t'] = 1, [','] = 1,  [';'] = 1,  ['|'] = 1,  ['\x01'] = 1,
+    ['"'] = 1, [0xEF] = 1, [0xBB] = 1, ['\r'] = 3, ['\n'] = 3, ['\x1A'] = 3,
+};
+
+static tp_text value_at(tp_page *page, const tp_frame *frame, uint32_t record, uint32_t column) {
+    return tp_text_trim(tp_cell_text(tp_csv_cell(frame, record, column, &page->arena)));
+}
+
+static bool is_empty_from(tp_page *page, const tp_frame *frame, uint32_t record, uint32_t column) {
+    for (; column < tp_frame_width(frame, record); column++)
+        if (value_at(page, frame, record, column).size > 0) return false;
+    return true;
+}
+
+static bool is_blank(tp_page *page, const tp_frame *frame, uint32_t record) {
+    const tp_text text = tp_text_trim(tp_frame_record(frame, record));
+    if (text.size == 0 || tp_text_is(text, "\x1A")) return true;
+    /* Quotes on the first cell alone are how we write a row whose values are all empty. */
+    const bool meant = text.data[0] == '"' && tp_count_byte(text, '"') == 2;
+    return !meant && is_empty_from(page, frame, record, 0);
+}
+
+bool tp_page_is_header(tp_page *page, const tp_frame *frame, uint32_t record) {
+    const tp_columns *header = &page->table->header;
+    /* A value may well equal the name of a lone column. A topic's header can be anywhere. */
+    if (frame->json || header->count < (page->chunk->input->is_topic ? 1 : 2)) return false;
+    for (uint32_t column = 0; column < header->count; column++) {
+        tp_text cell = value_at(page, frame, record, column);
+        /* Quotes behind a BOM were not taken for quotes. */
+        if (column == 0 && cell.size >= 2 && cell.data[0] == '"')
+            cell = (tp_text){cell.data + 1, cell.size - 2};
+        if (!tp_name_resembles(cell, header->names[column])) return false;
+    }
+    return is_empty_from(page, frame, record, header->count);
+}
+
+static bool has_right_width(tp_page *page, const tp_frame *frame, uint32_t record, bool all_cells) {
+    const uint32_t width = tp_frame_width(frame, record), wanted = page->table->columns.count;
+    return width >= wanted && ((width == page->table->full_width && !all_cells) ||
+                               is_empty_from(page, frame, record, wanted));
+}
+
+/* Adds a record that may have anything wrong with it. */
+static void add_with_care(tp_page *page, tp_selection *selection, uint32_t record, bool all_cells) {
+    const tp_frame *frame = selection->frame;
+    const tp_flaw *known = tp_frame_find_flaw(frame, record);
+    const tp_text text = tp_frame_record(frame, record);
+    tp_flaw_kind flaw = known != NULL ? known->kind : TP_SOUND;
+    if (text.size > TP_MAX_RECORD_BYTES) flaw = TP_FLAW_TOO_LONG;
+    if (flaw == TP_SOUND && !frame->json) {
+        if (is_blank(page, frame, record) || tp_page_is_header(page, frame, record)) return;
+        if (!has_right_width(page, frame, record, all_cells)) flaw = TP_FLAW_WIDTH;
+    }
+    if (!tp_flaw_hides_cells(flaw) && frame->invalid_utf8 &&
+        !TP_KERNEL_PICK(page->plan->kernel, tp_is_utf8)(text))
+        flaw = TP_FLAW_ENCODING;
+    if (flaw != TP_SOUND && !selection->flawed)
+        memset(selection->flaws, 0, sizeof selection->flaws);
+    selection->flawed |= flaw != TP_SOUND;
+    selection->flaws[selection->count] = (uint8_t)flaw;
+    selection->records[selection->count++] = record;
+}
+
+/* Adds delimited records as long as they are plainly rows, and returns the first that is not. */
+static uint32_t add_plain_rows(const tp_table *table, tp_selection *selection, uint32_t record,
+                               uint32_t until) {
+    const char *text = selection->frame->text;
+    const uint32_t *firsts = tp_frame_firsts(selection->frame),
+                   *marks = tp_frame_marks(selection->frame);
+    const uint32_t width = table->columns.count;
+    const uint64_t header_word = table->header_word, header_mask = table->header_mask;
+    uint32_t *out = selection->records + selection->count;
+    for (; record < until; record++) {
+        const uint32_t first = firsts[record], cells = firsts[record + 1] - first;
+        if (G_UNLIKELY(cells != width)) {
+            const uint32_t end = marks[first + cells];
+            if (cells != width + 1 ||
+                end - marks[first + width] > 1U + (text[(int64_t)end - 1] == '\r'))
+                break;
+        }
+        const uint64_t word = tp_load64(text + (uint32_t)(marks[first] + 1));
+        if (G_UNLIKELY((word & header_mask) == header_word)) break;
+        const uint8_t starts_blank = blank_class[word & 0xFF];
+        if (starts_blank != 0 && (starts_blank & (blank_class[word >> 8 & 0xFF] | 2)) != 0) break;
+        *out++ = record;
+    }
+    selection->count = (uint32_t)(out - selection->records);
+    return record;
+}
+
+bool tp_page_select(tp_page *page, tp_cursor *cursor, bool all_cells, tp_selection *selection) {
+    while (cursor->frame < TP_PAGE_FRAMES && cursor->record == page->frames[cursor->frame].count)
+        *cursor = (tp_cursor){cursor->frame + 1, 0};
+    if (cursor->frame == TP_PAGE_FRAMES) return false;
+    const tp_frame *frame = &page->frames[cursor->frame];
+    selection->frame = frame;
+    selection->count = 0;
+    selection->flawed = false;
+    const bool clean =
+        frame->flaws.size == 0 && !frame->invalid_utf8 && frame->consumed <= TP_MAX_RECORD_BYTES;
+    uint32_t record = cursor->record;
+    const uint32_t until = MIN(frame->count, record + TP_BATCH_ROWS);
+    if (clean && frame->json) {
+        for (uint32_t i = 0; i < TP_BATCH_ROWS; i++) selection->records[i] = record + i;
+        selection->count = until - record;
+        record = until;
+    }
+    while (record < until) {
+        if (clean) record = add_plain_rows(page->table, selection, record, until);
+        if (record < until) add_with_care(page, selection, record++, all_cells);
+    }
+    cursor->record = until;
+    return true;
+}
+
+uint32_t tp_selection_keep(tp_selection *selection, const bool *passes) {
+    const uint32_t count = selection->count;
+    uint32_t kept = 0;
+    if (selection->flawed) {
+        for (uint32_t i = 0; i < count; i++) {
+            selection->records[kept] = selection->records[i];
+            selection->flaws[kept] = selection->flaws[i];
+            kept += passes[i] || tp_flaw_hides_cells(selection->flaws[i]);
+        }
+    } else {
+        for (uint32_t i = 0; i < count; i++) {
+            selection->records[kept] = selection->records[i];
+            kept += passes[i];
+        }
+    }
+    selection->count = kept;
+    return count - kept;
+}
+
+static bool apply_filter(tp_page *page, const tp_filter *filter, const tp_column *column,
+                         tp_selection *selection, tp_ledger *ledger) {
+    tp_cell cells[TP_BATCH_ROWS];
+    bool passes[TP_BATCH_ROWS];
+    const bool found = tp_page_values(page, selection, column, cells);
+    tp_filter_apply(filter, cells, selection->count, passes);
+    for (uint32_t i = 0;
+         selection->flawed && column->origin == TP_FROM_CELL && i < selection->count; i++)
+        ledger->short_filtered +=
+            !passes[i] && selection->flaws[i] == TP_FLAW_WIDTH &&
+            tp_frame_width(selection->frame, selection->records[i]) <= column->index;
+    ledger->filtered += tp_selection_keep(selection, passes);
+    return found;
+}
+
+void tp_page_filter(tp_page *page, tp_view_plan *view, const tp_binding *binding, bool by_stock,
+                    tp_selection *selection, tp_ledger *ledger) {
+    for (size_t i = 0; i < view->where_count; i++)
+        if (apply_filter(page, &view->wheres[i], &binding->wheres[i], selection, ledger))
+            tp_flag_raise(&view->demands[i].met);
+    const tp_column *key = &binding->roles[TP_ROLE_KEY];
+    if (by_stock && view->stocks.value_count > 0 && key->origin != TP_ABSENT)
+        apply_filter(page, &view->stocks, key, selection, ledger);
+}
