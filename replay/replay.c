@@ -115,7 +115,7 @@ bool tp_replay_run(tp_run *run, const tp_replay_settings *settings, size_t memor
     tp_rejects *rejects = tp_rejects_create(run);
     player self = {.run = run,
                    .stage = tp_stage_create(run, rejects),
-                   .tape = tp_tape_create(run, memory_bytes),
+                   .tape = tp_tape_create(run, memory_bytes / 2), /* The rest is the operators'. */
                    .hands = g_new0(hand, run->task_count)};
     self.reporter = (tp_reporter){.run = run, .stage = self.stage};
     for (size_t task = 0; task < run->task_count; task++) {

@@ -84,9 +84,10 @@ tp_operator *tp_cat_create(const tp_operator_setup *setup, tp_error *err) {
                                           .destroy = destroy};
     static const char *const nothing_added[] = {NULL};
     cat *self = g_new(cat, 1);
-    *self = (cat){.op = {&type, {.key = tp_output_is_keyed(setup) ? TP_IF_FOUND : TP_UNUSED}},
-                  .carrier = tp_carrier_create(setup, nothing_added),
-                  .live = setup->live};
+    *self =
+        (cat){.op = {&type, .needs = {.key = tp_output_is_keyed(setup) ? TP_IF_FOUND : TP_UNUSED}},
+              .carrier = tp_carrier_create(setup, nothing_added),
+              .live = setup->live};
     const tp_needs kept = tp_carrier_add_needs(self->carrier, &self->op.needs);
     self->waiting = tp_shelf_create(&kept, setup->memory_bytes / 4, setup->lanes);
     return &self->op;

@@ -239,7 +239,7 @@ tp_operator *tp_latest_create(const tp_operator_setup *setup, tp_error *err) {
     }
     static const tp_operator_type type = {.add = add, .finish = finish, .destroy = destroy};
     latest *self = g_new(latest, 1);
-    *self = (latest){.op = {&type, {.cells = true, .place = true, .ignores_select = true}},
+    *self = (latest){.op = {&type, .needs = {.cells = true, .place = true, .ignores_select = true}},
                      .setup = *setup,
                      .columns = tp_column_union_create(),
                      .by_group = tp_sorter_create(setup->memory_bytes * 3 / 8, 1),

@@ -6,14 +6,12 @@ enum { WHOLE = 1000000000, PERCENT = WHOLE / 100 };
 
 static bool parse_percent(const char *text, uint64_t *billionths) {
     tp_text rest = tp_text_trim(tp_text_of(text));
-    int whole, digit;
+    int whole;
     if (!tp_take_number(&rest, 1, 3, &whole)) return false;
     *billionths = (uint64_t)whole * PERCENT;
     if (tp_take_char(&rest, '.'))
-        for (uint64_t unit = PERCENT / 10; unit > 0 && tp_count_digits(rest) > 0; unit /= 10) {
-            digit = (int)tp_take_digits(&rest, 1);
-            *billionths += (uint64_t)digit * unit;
-        }
+        for (uint64_t unit = PERCENT / 10; unit > 0 && tp_count_digits(rest) > 0; unit /= 10)
+            *billionths += tp_take_digits(&rest, 1) * unit;
     tp_take_char(&rest, '%');
     return rest.size == 0 && *billionths > 0 && *billionths < WHOLE;
 }
