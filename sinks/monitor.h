@@ -1,4 +1,4 @@
-/* The console monitor: sinks for the ordinary live operators, which share one board of stocks.
+/* The console monitor: sinks for the ordinary live operators, which share one market of stocks.
  * Threads: the engine's, but for tp_monitor_notify. The screen is drawn on a thread of its own. */
 #pragma once
 

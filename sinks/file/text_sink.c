@@ -9,7 +9,7 @@ typedef struct text_sink {
     tp_output_format to;
     bool bare, live, lazy;
     tp_format *format; /* NULL before `begin`. */
-    tp_table *table;
+    tp_text_table *table;
     /* Waits for the first rows, so that a run that fails at once has written nothing. */
     tp_buffer header;
     tp_buffer laid_out, displayed;
@@ -21,7 +21,8 @@ static bool text_begin(tp_sink *sink, const tp_columns *columns, G_GNUC_UNUSED b
     const bool bare = self->bare || !tp_format_is_headed(columns);
     const char *continues = self->outlet->continues;
     self->format = tp_format_create(self->to, columns);
-    if (self->to == TP_TO_TABLE) self->table = tp_table_create(columns, self->bare, self->live);
+    if (self->to == TP_TO_TABLE)
+        self->table = tp_text_table_create(columns, self->bare, self->live);
     if (continues != NULL) return tp_append_check(continues, self->to, columns, bare, err);
     tp_format_header(self->format, bare, &self->header);
     return true;
@@ -48,13 +49,13 @@ static bool pass_on_all(text_sink *self, tp_buffer *lines, tp_error *err) {
 
 static bool write_held(text_sink *self, tp_error *err) {
     if (self->table == NULL) return pass_on_all(self, &self->header, err);
-    tp_table_lay_out(self->table, &self->laid_out);
+    tp_text_table_lay_out(self->table, &self->laid_out);
     return pass_on_all(self, &self->laid_out, err);
 }
 
 static bool text_write(tp_sink *sink, tp_text block, tp_error *err) {
     text_sink *self = (text_sink *)sink;
-    if (self->table != NULL) return tp_table_hold(self->table, block) || write_held(self, err);
+    if (self->table != NULL) return tp_text_table_hold(self->table, block) || write_held(self, err);
     return write_held(self, err) && pass_on(self, block, err);
 }
 
@@ -81,7 +82,7 @@ static bool text_commit(tp_sink *sink, tp_error *err) {
 static bool text_save(tp_sink *sink, tp_store *store, tp_error *err) {
     text_sink *self = (text_sink *)sink;
     tp_outlet *outlet = self->outlet;
-    if (self->table != NULL && tp_table_holds_rows(self->table) && !write_held(self, err))
+    if (self->table != NULL && tp_text_table_holds_rows(self->table) && !write_held(self, err))
         return false;
     return outlet->type->save == NULL || outlet->type->save(outlet, store, err);
 }
@@ -95,7 +96,7 @@ static void text_destroy(tp_sink *sink) {
     text_sink *self = (text_sink *)sink;
     self->outlet->type->destroy(self->outlet);
     tp_format_destroy(self->format);
-    tp_table_destroy(self->table);
+    tp_text_table_destroy(self->table);
     tp_buffer_free(&self->header);
     tp_buffer_free(&self->laid_out);
     tp_buffer_free(&self->displayed);

@@ -113,7 +113,7 @@ static void write_line(G_GNUC_UNUSED const tp_format *format, const tp_row *row,
 }
 
 static void write_table(G_GNUC_UNUSED const tp_format *format, const tp_row *row, tp_buffer *out) {
-    tp_table_pack(row, out);
+    tp_text_table_pack(row, out);
 }
 
 /* A reader learns the layout from the header, so a name is also quoted where it could pass for a

@@ -8,7 +8,7 @@
 typedef struct tp_format tp_format;
 
 /* Copies the names. `columns` may be NULL for JSON lines, whose rows then name their own fields,
- * and for plain lines. Rows of TP_TO_TABLE are for a tp_table to lay out. */
+ * and for plain lines. Rows of TP_TO_TABLE are for a tp_text_table to lay out. */
 tp_format *tp_format_create(tp_output_format to, const tp_columns *columns);
 void tp_format_destroy(tp_format *format); /* Accepts NULL. */
 

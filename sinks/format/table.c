@@ -13,7 +13,7 @@ typedef struct table_column {
     bool has_numbers, has_text;
 } table_column;
 
-struct tp_table {
+struct tp_text_table {
     table_column *columns;
     uint32_t count;
     tp_buffer header, held; /* Packed. */
@@ -25,7 +25,7 @@ static void pack_cell(tp_buffer *block, tp_text text, bool is_number) {
     tp_buffer_append(block, &(char){is_number ? NUMBER_END : TEXT_END}, 1);
 }
 
-void tp_table_pack(const tp_row *row, tp_buffer *block) {
+void tp_text_table_pack(const tp_row *row, tp_buffer *block) {
     for (uint32_t i = 0; i < row->count; i++)
         pack_cell(block, tp_cell_text(row->cells[i]), row->cells[i].kind == TP_CELL_NUMBER);
 }
@@ -38,7 +38,7 @@ static tp_text unpack_cell(const tp_buffer *packed, size_t *at) {
 }
 
 /* Returns whether a column grew. */
-static bool measure(tp_table *table, const tp_buffer *packed) {
+static bool measure(tp_text_table *table, const tp_buffer *packed) {
     bool grew = false;
     for (size_t at = 0, i = 0; at < packed->size; i = (i + 1) % table->count) {
         table_column *column = &table->columns[i];
@@ -55,7 +55,7 @@ static bool measure(tp_table *table, const tp_buffer *packed) {
     return grew;
 }
 
-static void print(const tp_table *table, const tp_buffer *packed, tp_buffer *out) {
+static void print(const tp_text_table *table, const tp_buffer *packed, tp_buffer *out) {
     for (size_t at = 0; at < packed->size;) {
         size_t spaces = 0; /* Owed, and written only before more text. */
         for (uint32_t i = 0; i < table->count; i++) {
@@ -77,8 +77,8 @@ static void print(const tp_table *table, const tp_buffer *packed, tp_buffer *out
     }
 }
 
-tp_table *tp_table_create(const tp_columns *columns, bool bare, bool live) {
-    tp_table *table = g_new0(tp_table, 1);
+tp_text_table *tp_text_table_create(const tp_columns *columns, bool bare, bool live) {
+    tp_text_table *table = g_new0(tp_text_table, 1);
     table->columns = g_new0(table_column, columns->count);
     table->count = columns->count;
     table->live = live;
@@ -88,7 +88,7 @@ tp_table *tp_table_create(const tp_columns *columns, bool bare, bool live) {
     return table;
 }
 
-void tp_table_destroy(tp_table *table) {
+void tp_text_table_destroy(tp_text_table *table) {
     if (table == NULL) return;
     tp_buffer_free(&table->header);
     tp_buffer_free(&table->held);
@@ -96,14 +96,14 @@ void tp_table_destroy(tp_table *table) {
     g_free(table);
 }
 
-bool tp_table_hold(tp_table *table, tp_text block) {
+bool tp_text_table_hold(tp_text_table *table, tp_text block) {
     tp_buffer_append(&table->held, block.data, block.size);
     return table->held.size < HELD_BYTES;
 }
 
-bool tp_table_holds_rows(const tp_table *table) { return table->held.size > 0; }
+bool tp_text_table_holds_rows(const tp_text_table *table) { return table->held.size > 0; }
 
-void tp_table_lay_out(tp_table *table, tp_buffer *out) {
+void tp_text_table_lay_out(tp_text_table *table, tp_buffer *out) {
     if (table->live && table->held.size == 0) return;
     if (measure(table, &table->held) || !table->headed) {
         tp_buffer_append(out, "\n", table->headed && table->header.size > 0);

@@ -3,16 +3,16 @@
 
 #include "stream/core/sink.h"
 
-typedef struct tp_table tp_table;
+typedef struct tp_text_table tp_text_table;
 
-void tp_table_pack(const tp_row *row, tp_buffer *block);
+void tp_text_table_pack(const tp_row *row, tp_buffer *block);
 
 /* A `live` table leaves its numbers room to grow. */
-tp_table *tp_table_create(const tp_columns *columns, bool bare, bool live);
-void tp_table_destroy(tp_table *table); /* Accepts NULL. */
+tp_text_table *tp_text_table_create(const tp_columns *columns, bool bare, bool live);
+void tp_text_table_destroy(tp_text_table *table); /* Accepts NULL. */
 
 /* Holds packed rows back, so that they have a say in the widths. False once it holds enough. */
-bool tp_table_hold(tp_table *table, tp_text block);
-bool tp_table_holds_rows(const tp_table *table);
+bool tp_text_table_hold(tp_text_table *table, tp_text block);
+bool tp_text_table_holds_rows(const tp_text_table *table);
 /* Appends the rows held. The header comes first, and again whenever a column has had to widen. */
-void tp_table_lay_out(tp_table *table, tp_buffer *out);
+void tp_text_table_lay_out(tp_text_table *table, tp_buffer *out);

@@ -136,7 +136,7 @@ static void paint_list(tp_screen_view *view, int top, int bottom) {
 
 static void paint_one(tp_screen_view *view, int top, int bottom) {
     const tp_ticker *ticker = g_ptr_array_index(view->listed, view->selected);
-    g_autoptr(GArray) points = tp_board_history(view->board, ticker);
+    g_autoptr(GArray) points = tp_market_history(view->market, ticker);
     tp_paint_chart(ticker, points, paint_tickers(view, view->selected, 1, top) + 1, bottom);
 }
 

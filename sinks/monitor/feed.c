@@ -56,7 +56,7 @@ static tp_minute minute_of(feed_sink *self, tp_text start) {
 static bool feed_write(tp_sink *sink, tp_text block, G_GNUC_UNUSED tp_error *err) {
     feed_sink *self = (feed_sink *)sink;
     tp_feed_row row = {0};
-    tp_board_lock(self->reader.board);
+    tp_market_lock(self->reader.market);
     for (const char *at = block.data; at < block.data + block.size;) {
         memcpy(&row.day, at, sizeof row.day);
         at += sizeof row.day;
@@ -69,7 +69,7 @@ static bool feed_write(tp_sink *sink, tp_text block, G_GNUC_UNUSED tp_error *err
         row.minute = minute_of(self, row.fields[TP_FIELD_START]);
         self->reader.take(self->reader.state, self->feed, &row);
     }
-    tp_board_unlock(self->reader.board);
+    tp_market_unlock(self->reader.market);
     return true;
 }
 

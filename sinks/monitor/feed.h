@@ -1,7 +1,7 @@
 /* The rows of the operators, as the monitor reads them. */
 #pragma once
 
-#include "sinks/monitor/board.h"
+#include "sinks/monitor/market.h"
 
 /* Every column that some feed is read by. */
 typedef enum tp_field {
@@ -31,7 +31,7 @@ typedef struct tp_feed_row {
 } tp_feed_row;
 
 typedef struct tp_feed_reader {
-    tp_board *board; /* Locked during `take`. */
+    tp_market *market; /* Locked during `take`. */
     void (*take)(void *state, tp_feed feed, const tp_feed_row *row);
     bool (*flush)(void *state, tp_error *err);
     void *state;

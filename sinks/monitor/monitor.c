@@ -5,7 +5,7 @@
 #include "sinks/monitor/screen.h"
 
 struct tp_monitor {
-    tp_board *board;
+    tp_market *market;
     tp_screen *screen; /* One of these two is NULL. */
     tp_plain *plain;
     tp_buffer ranking;
@@ -28,7 +28,7 @@ static void take_tag(tp_monitor *monitor, const tp_feed_row *row) {
     tp_buffer_append(ranking, " ", 1);
     tp_buffer_append(ranking, fields[TP_FIELD_FREQ].data, fields[TP_FIELD_FREQ].size);
     *tp_buffer_reserve(ranking, 1) = '\0';
-    tp_board_set_tags(monitor->board, ranking->data);
+    tp_market_set_tags(monitor->market, ranking->data);
 }
 
 static const char *string_in(const cJSON *object, const char *name) {
@@ -43,7 +43,7 @@ static void take_reject(tp_monitor *monitor, tp_text line) {
     for (const cJSON *item = reject != NULL ? reject->child : NULL; item != NULL; item = item->next)
         if (cJSON_IsNumber(item)) g_string_append_printf(notice, ":%.0f", item->valuedouble);
     g_string_append_printf(notice, ": %s", string_in(reject, "reason"));
-    tp_board_add_notice(monitor->board, notice->str);
+    tp_market_add_notice(monitor->market, notice->str);
     cJSON_Delete(reject);
 }
 
@@ -52,13 +52,13 @@ static void take(void *state, tp_feed feed, const tp_feed_row *row) {
     const tp_text stock = row->fields[TP_FIELD_STOCK];
     if (feed == TP_FEED_AVG) {
         const tp_decimal average = tp_price_parse(row->fields[TP_FIELD_AVG], &(unsigned){0});
-        tp_board_set_average(monitor->board, stock, row->minute, average);
+        tp_market_set_average(monitor->market, stock, row->minute, average);
     } else if (feed == TP_FEED_HIGHLOW) {
         const tp_range range = tp_feed_range(row);
-        tp_board_set_range(monitor->board, stock, &range);
+        tp_market_set_range(monitor->market, stock, &range);
     } else if (feed == TP_FEED_BARS) {
         const tp_bar bar = tp_feed_bar(row);
-        tp_board_set_bar(monitor->board, stock, &bar);
+        tp_market_set_bar(monitor->market, stock, &bar);
     } else if (feed == TP_FEED_TAGS) {
         take_tag(monitor, row);
     } else {
@@ -73,13 +73,13 @@ static bool flush(void *state, G_GNUC_UNUSED tp_error *err) {
 
 static tp_monitor *create_monitor(void) {
     tp_monitor *monitor = g_new0(tp_monitor, 1);
-    monitor->board = tp_board_create();
+    monitor->market = tp_market_create();
     return monitor;
 }
 
 tp_monitor *tp_monitor_open_screen(tp_context *context, const char *title, tp_error *err) {
     tp_monitor *monitor = create_monitor();
-    monitor->screen = tp_screen_open(monitor->board, context, title, err);
+    monitor->screen = tp_screen_open(monitor->market, context, title, err);
     if (monitor->screen != NULL) return monitor;
     tp_monitor_close(monitor, context);
     return NULL;
@@ -87,7 +87,7 @@ tp_monitor *tp_monitor_open_screen(tp_context *context, const char *title, tp_er
 
 tp_monitor *tp_monitor_open_plain(tp_context *context, tp_error *err) {
     tp_monitor *monitor = create_monitor();
-    monitor->plain = tp_plain_open(monitor->board, context, err);
+    monitor->plain = tp_plain_open(monitor->market, context, err);
     if (monitor->plain != NULL) return monitor;
     tp_monitor_close(monitor, context);
     return NULL;
@@ -97,10 +97,10 @@ void tp_monitor_close(tp_monitor *monitor, const tp_context *context) {
     if (monitor == NULL) return;
     if (monitor->screen != NULL) {
         tp_screen_close(monitor->screen);
-        tp_board_pass_notices(monitor->board, context);
+        tp_market_pass_notices(monitor->market, context);
     }
     tp_plain_close(monitor->plain);
-    tp_board_destroy(monitor->board);
+    tp_market_destroy(monitor->market);
     tp_buffer_free(&monitor->ranking);
     g_free(monitor);
 }
@@ -108,27 +108,27 @@ void tp_monitor_close(tp_monitor *monitor, const tp_context *context) {
 tp_sink *tp_monitor_sink(tp_monitor *monitor, tp_feed feed) {
     const tp_feed_reader reader = monitor->plain != NULL
                                       ? tp_plain_reader(monitor->plain)
-                                      : (tp_feed_reader){monitor->board, take, flush, monitor};
+                                      : (tp_feed_reader){monitor->market, take, flush, monitor};
     return tp_feed_sink_open(feed, &reader);
 }
 
 void tp_monitor_report(tp_monitor *monitor, const tp_monitor_status *status) {
-    tp_board_lock(monitor->board);
-    tp_board_set_status(monitor->board, status);
-    tp_board_unlock(monitor->board);
+    tp_market_lock(monitor->market);
+    tp_market_set_status(monitor->market, status);
+    tp_market_unlock(monitor->market);
 }
 
 void tp_monitor_notify(void *monitor, const char *message) {
-    tp_board *board = ((tp_monitor *)monitor)->board;
-    tp_board_lock(board);
-    tp_board_add_notice(board, message);
-    tp_board_unlock(board);
+    tp_market *market = ((tp_monitor *)monitor)->market;
+    tp_market_lock(market);
+    tp_market_add_notice(market, message);
+    tp_market_unlock(market);
 }
 
 void tp_monitor_linger(tp_monitor *monitor) {
     if (monitor->screen == NULL) return;
-    tp_board_lock(monitor->board);
-    tp_board_end(monitor->board);
-    tp_board_unlock(monitor->board);
+    tp_market_lock(monitor->market);
+    tp_market_end(monitor->market);
+    tp_market_unlock(monitor->market);
     tp_screen_wait(monitor->screen);
 }

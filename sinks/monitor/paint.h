@@ -3,7 +3,7 @@
 
 #include <curses.h>
 
-#include "sinks/monitor/board.h"
+#include "sinks/monitor/market.h"
 
 typedef enum tp_ink { TP_INK_PLAIN, TP_INK_UP, TP_INK_DOWN, TP_INK_ACCENT, TP_INK_WARNING } tp_ink;
 

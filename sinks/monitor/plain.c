@@ -11,7 +11,7 @@ typedef struct line {
 } line;
 
 struct tp_plain {
-    tp_board *board;
+    tp_market *market;
     tp_sink *out;
     GArray *lines;
     tp_buffer text, block;
@@ -53,7 +53,7 @@ static void take_range(tp_plain *plain, const tp_feed_row *row) {
     /* Each new high or low was written before its day closed. */
     if (tp_text_is(fields[TP_FIELD_STATUS], "closed")) return;
     const tp_range range = tp_feed_range(row);
-    const tp_range before = tp_board_set_range(plain->board, fields[TP_FIELD_STOCK], &range);
+    const tp_range before = tp_market_set_range(plain->market, fields[TP_FIELD_STOCK], &range);
     const tp_text high_time = fields[TP_FIELD_HIGH_TIME], low_time = fields[TP_FIELD_LOW_TIME];
     if (before.day == TP_NO_DAY || range.high.price != before.high.price)
         add_line(plain, high_time, high_time, 0, row, "high", fields[TP_FIELD_HIGH], "");
@@ -85,12 +85,12 @@ static bool flush(void *state, tp_error *err) {
     return out->type->write(out, block, err);
 }
 
-tp_plain *tp_plain_open(tp_board *board, tp_context *context, tp_error *err) {
+tp_plain *tp_plain_open(tp_market *market, tp_context *context, tp_error *err) {
     const tp_output_settings settings = {"-", .to = TP_TO_LINES};
     tp_sink *out = tp_sink_open(&(tp_sink_setup){&settings, .context = context, .live = true}, err);
     if (out == NULL) return NULL;
     tp_plain *plain = g_new(tp_plain, 1);
-    *plain = (tp_plain){board, out, .lines = g_array_new(false, false, sizeof(line))};
+    *plain = (tp_plain){market, out, .lines = g_array_new(false, false, sizeof(line))};
     if (out->type->begin(out, NULL, false, err)) return plain;
     tp_plain_close(plain);
     return NULL;
@@ -106,5 +106,5 @@ void tp_plain_close(tp_plain *plain) {
 }
 
 tp_feed_reader tp_plain_reader(tp_plain *plain) {
-    return (tp_feed_reader){plain->board, take, flush, plain};
+    return (tp_feed_reader){plain->market, take, flush, plain};
 }

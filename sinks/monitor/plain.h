@@ -5,6 +5,6 @@
 
 typedef struct tp_plain tp_plain;
 
-tp_plain *tp_plain_open(tp_board *board, tp_context *context, tp_error *err);
+tp_plain *tp_plain_open(tp_market *market, tp_context *context, tp_error *err);
 void tp_plain_close(tp_plain *plain); /* Accepts NULL. */
 tp_feed_reader tp_plain_reader(tp_plain *plain);

@@ -108,7 +108,8 @@ static SCREEN *take_terminal(FILE *keyboard) {
     return terminal;
 }
 
-tp_screen *tp_screen_open(tp_board *board, tp_context *context, const char *title, tp_error *err) {
+tp_screen *tp_screen_open(tp_market *market, tp_context *context, const char *title,
+                          tp_error *err) {
     /* Not stdin, which may bring the ticks. */
     FILE *keyboard = fopen("/dev/tty", "re");
     if (keyboard == NULL) {
@@ -123,7 +124,7 @@ tp_screen *tp_screen_open(tp_board *board, tp_context *context, const char *titl
     }
     tp_screen *screen = g_new(tp_screen, 1);
     *screen = (tp_screen){context, keyboard, terminal, .counted_ns = tp_now_ns(context)};
-    tp_view_init(&screen->view, board, title);
+    tp_view_init(&screen->view, market, title);
     start_thread(screen);
     return screen;
 }

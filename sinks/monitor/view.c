@@ -52,12 +52,12 @@ static void list_from_top(tp_screen_view *view) {
     list_tickers(view);
 }
 
-void tp_view_init(tp_screen_view *view, tp_board *board, const char *title) {
+void tp_view_init(tp_screen_view *view, tp_market *market, const char *title) {
     tp_buffer shown = {0};
     tp_display_append(&shown, tp_text_of(title), "");
     tp_buffer_append(&shown, "", 1);
     *view =
-        (tp_screen_view){board, shown, .filter = g_string_new(NULL), .listed = g_ptr_array_new()};
+        (tp_screen_view){market, shown, .filter = g_string_new(NULL), .listed = g_ptr_array_new()};
     tp_view_update(view);
 }
 
@@ -70,7 +70,7 @@ void tp_view_clear(tp_screen_view *view) {
 }
 
 bool tp_view_update(tp_screen_view *view) {
-    if (view->frozen || !tp_board_copy(view->board, &view->snapshot)) return false;
+    if (view->frozen || !tp_market_copy(view->market, &view->snapshot)) return false;
     list_tickers(view);
     return true;
 }

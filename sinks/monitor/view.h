@@ -3,7 +3,7 @@
 
 #include <wchar.h>
 
-#include "sinks/monitor/board.h"
+#include "sinks/monitor/market.h"
 
 typedef enum tp_sorting {
     TP_BY_NAME,
@@ -14,7 +14,7 @@ typedef enum tp_sorting {
 } tp_sorting;
 
 typedef struct tp_screen_view {
-    tp_board *board;
+    tp_market *market;
     tp_buffer title; /* Terminated. */
     tp_snapshot snapshot;
     double rows_a_second;
@@ -27,7 +27,7 @@ typedef struct tp_screen_view {
     char *selected_name; /* What the selection follows when the order changes; may be NULL. */
 } tp_screen_view;
 
-void tp_view_init(tp_screen_view *view, tp_board *board, const char *title);
+void tp_view_init(tp_screen_view *view, tp_market *market, const char *title);
 void tp_view_clear(tp_screen_view *view);
 /* Takes a new snapshot, unless frozen. Returns whether anything changed. */
 bool tp_view_update(tp_screen_view *view);

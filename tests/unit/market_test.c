@@ -1,19 +1,19 @@
 /* What the monitor shows, from rows in awkward orders. */
-#include "sinks/monitor/board.h"
+#include "sinks/monitor/market.h"
 #include "sinks/monitor/paint.h"
 #include "tests/unit/unit.h"
 
 enum { MINUTES_A_DAY = 1440 };
 
-static void set_bar(tp_board *board, const char *stock, int minute, int close, bool is_open) {
+static void set_bar(tp_market *market, const char *stock, int minute, int close, bool is_open) {
     const tp_bar bar = {{.unix_s = (int64_t)minute * 60},
                         minute / MINUTES_A_DAY,
                         (tp_decimal)close * TP_DECIMAL_ONE,
                         (tp_decimal)close * TP_DECIMAL_ONE,
                         .is_open = is_open};
-    tp_board_lock(board);
-    tp_board_set_bar(board, tp_text_of(stock), &bar);
-    tp_board_unlock(board);
+    tp_market_lock(market);
+    tp_market_set_bar(market, tp_text_of(stock), &bar);
+    tp_market_unlock(market);
 }
 
 static void last_price_and_reference_follow_the_market(G_GNUC_UNUSED void **state) {
@@ -31,39 +31,39 @@ static void last_price_and_reference_follow_the_market(G_GNUC_UNUSED void **stat
         {"a new day refers to the last close", MINUTES_A_DAY + 600, 15, true, 15, 12},
         {"yesterday is revised", 601, 7, false, 15, 12},
     };
-    tp_board *board = tp_board_create();
+    tp_market *market = tp_market_create();
     tp_snapshot snapshot = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        set_bar(board, "A", rows[i].minute, rows[i].close, rows[i].is_open);
-        assert_true(tp_board_copy(board, &snapshot));
+        set_bar(market, "A", rows[i].minute, rows[i].close, rows[i].is_open);
+        assert_true(tp_market_copy(market, &snapshot));
         const tp_ticker *ticker = &g_array_index(snapshot.tickers, tp_ticker, 0);
         if (tp_price_double(ticker->last) != rows[i].last ||
             tp_price_double(ticker->reference) != rows[i].reference)
             fail_msg("%s: got %g since %g", rows[i].name, tp_price_double(ticker->last),
                      tp_price_double(ticker->reference));
     }
-    assert_false(tp_board_copy(board, &snapshot));
+    assert_false(tp_market_copy(market, &snapshot));
     tp_snapshot_clear(&snapshot);
-    tp_board_destroy(board);
+    tp_market_destroy(market);
 }
 
 static void stocks_and_minutes_are_bounded(G_GNUC_UNUSED void **state) {
-    tp_board *board = tp_board_create();
+    tp_market *market = tp_market_create();
     for (int minute = 0; minute < 50000; minute++) {
         char passing[16];
         g_snprintf(passing, sizeof passing, "%d", minute);
-        set_bar(board, passing, minute, 1, true);
-        set_bar(board, "steady", minute, minute, true);
+        set_bar(market, passing, minute, 1, true);
+        set_bar(market, "steady", minute, minute, true);
     }
     tp_snapshot snapshot = {0};
-    tp_board_copy(board, &snapshot);
+    tp_market_copy(market, &snapshot);
     assert_in_range(snapshot.tickers->len, 15000, 20000);
     assert_non_null(strstr(snapshot.notice, "forgotten"));
     const tp_ticker steady = {"steady", .minute_s = TP_NEVER};
-    g_autoptr(GArray) points = tp_board_history(board, &steady);
+    g_autoptr(GArray) points = tp_market_history(market, &steady);
     assert_in_range(points->len, 80, 140);
     tp_snapshot_clear(&snapshot);
-    tp_board_destroy(board);
+    tp_market_destroy(market);
 }
 
 static void prices_keep_their_shape(G_GNUC_UNUSED void **state) {

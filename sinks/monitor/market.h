@@ -60,32 +60,32 @@ typedef struct tp_snapshot {
     bool ended;
 } tp_snapshot;
 
-typedef struct tp_board tp_board;
+typedef struct tp_market tp_market;
 
-tp_board *tp_board_create(void);
-void tp_board_destroy(tp_board *board);
+tp_market *tp_market_create(void);
+void tp_market_destroy(tp_market *market);
 
-/* These go between tp_board_lock and tp_board_unlock. */
-void tp_board_lock(tp_board *board);
-void tp_board_unlock(tp_board *board);
-void tp_board_set_bar(tp_board *board, tp_text stock, const tp_bar *bar);
-void tp_board_set_average(tp_board *board, tp_text stock, tp_minute minute, tp_decimal average);
+/* These go between tp_market_lock and tp_market_unlock. */
+void tp_market_lock(tp_market *market);
+void tp_market_unlock(tp_market *market);
+void tp_market_set_bar(tp_market *market, tp_text stock, const tp_bar *bar);
+void tp_market_set_average(tp_market *market, tp_text stock, tp_minute minute, tp_decimal average);
 /* Returns the range that it replaces. */
-tp_range tp_board_set_range(tp_board *board, tp_text stock, const tp_range *range);
-void tp_board_set_tags(tp_board *board, const char *tags);
-void tp_board_set_status(tp_board *board, const tp_monitor_status *status);
-void tp_board_add_notice(tp_board *board, const char *notice);
-void tp_board_end(tp_board *board);
+tp_range tp_market_set_range(tp_market *market, tp_text stock, const tp_range *range);
+void tp_market_set_tags(tp_market *market, const char *tags);
+void tp_market_set_status(tp_market *market, const tp_monitor_status *status);
+void tp_market_add_notice(tp_market *market, const char *notice);
+void tp_market_end(tp_market *market);
 
 /* These take the lock themselves. */
 
 /* Brings a snapshot up to date, and returns whether it changed. It starts zeroed. */
-bool tp_board_copy(tp_board *board, tp_snapshot *snapshot);
+bool tp_market_copy(tp_market *market, tp_snapshot *snapshot);
 void tp_snapshot_clear(tp_snapshot *snapshot);
 /* The closes up to a ticker's minute, as tp_point, oldest first. */
-GArray *tp_board_history(tp_board *board, const tp_ticker *ticker);
+GArray *tp_market_history(tp_market *market, const tp_ticker *ticker);
 /* Empties the notices, oldest first, into `context`. */
-void tp_board_pass_notices(tp_board *board, const tp_context *context);
+void tp_market_pass_notices(tp_market *market, const tp_context *context);
 
 /* A price as the operators write it. Raises `*places` to the number that it has. */
 tp_decimal tp_price_parse(tp_text text, unsigned *places);

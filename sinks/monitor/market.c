@@ -1,4 +1,4 @@
-#include "sinks/monitor/board.h"
+#include "sinks/monitor/market.h"
 
 #include <inttypes.h>
 
@@ -21,7 +21,7 @@ typedef struct average {
 
 typedef struct stock {
     char *name;
-    uint64_t heard; /* The board's count of rows when it last had one. */
+    uint64_t heard; /* The market's count of rows when it last had one. */
     GArray *points; /* Of tp_point, by time. The last is the current one. */
     unsigned places;
     int last_move;
@@ -33,7 +33,7 @@ typedef struct stock {
     tp_range ranges[KEPT_DAYS]; /* The last changed first, as with the averages. */
 } stock;
 
-struct tp_board {
+struct tp_market {
     GMutex lock;
     uint64_t version, rows;
     GHashTable *stocks;
@@ -68,28 +68,28 @@ static void destroy_stock(void *data) {
     g_free(self);
 }
 
-tp_board *tp_board_create(void) {
-    tp_board *board = g_new0(tp_board, 1);
-    g_mutex_init(&board->lock);
-    board->version = 1;
-    board->stocks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, destroy_stock);
-    return board;
+tp_market *tp_market_create(void) {
+    tp_market *market = g_new0(tp_market, 1);
+    g_mutex_init(&market->lock);
+    market->version = 1;
+    market->stocks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, destroy_stock);
+    return market;
 }
 
-void tp_board_destroy(tp_board *board) {
-    g_mutex_clear(&board->lock);
-    g_hash_table_unref(board->stocks);
-    tp_buffer_free(&board->name);
-    g_free(board->tags);
-    g_queue_clear_full(&board->notices, g_free);
-    g_free(board);
+void tp_market_destroy(tp_market *market) {
+    g_mutex_clear(&market->lock);
+    g_hash_table_unref(market->stocks);
+    tp_buffer_free(&market->name);
+    g_free(market->tags);
+    g_queue_clear_full(&market->notices, g_free);
+    g_free(market);
 }
 
-void tp_board_lock(tp_board *board) { g_mutex_lock(&board->lock); }
+void tp_market_lock(tp_market *market) { g_mutex_lock(&market->lock); }
 
-void tp_board_unlock(tp_board *board) {
-    board->version++;
-    g_mutex_unlock(&board->lock);
+void tp_market_unlock(tp_market *market) {
+    market->version++;
+    g_mutex_unlock(&market->lock);
 }
 
 static int compare_heard(const void *a, const void *b) {
@@ -97,33 +97,33 @@ static int compare_heard(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static void forget_quietest(tp_board *board) {
-    g_autoptr(GList) stocks = g_list_sort(g_hash_table_get_values(board->stocks), compare_heard);
+static void forget_quietest(tp_market *market) {
+    g_autoptr(GList) stocks = g_list_sort(g_hash_table_get_values(market->stocks), compare_heard);
     const GList *next = stocks;
     for (int i = 0; i < MAX_STOCKS / 4; i++, next = next->next)
-        g_hash_table_remove(board->stocks, ((stock *)next->data)->name);
+        g_hash_table_remove(market->stocks, ((stock *)next->data)->name);
     g_autofree char *notice = g_strdup_printf(
         "watch keeps %d stocks, and has forgotten the quietest; choose some with --stock",
         MAX_STOCKS);
-    tp_board_add_notice(board, notice);
+    tp_market_add_notice(market, notice);
 }
 
-static stock *find_stock(tp_board *board, tp_text name) {
-    board->name.size = 0;
-    tp_display_append(&board->name, name, "");
-    tp_buffer_append(&board->name, "", 1);
-    stock *found = g_hash_table_lookup(board->stocks, board->name.data);
+static stock *find_stock(tp_market *market, tp_text name) {
+    market->name.size = 0;
+    tp_display_append(&market->name, name, "");
+    tp_buffer_append(&market->name, "", 1);
+    stock *found = g_hash_table_lookup(market->stocks, market->name.data);
     if (found == NULL) {
-        if (g_hash_table_size(board->stocks) == MAX_STOCKS) forget_quietest(board);
+        if (g_hash_table_size(market->stocks) == MAX_STOCKS) forget_quietest(market);
         found = g_new0(stock, 1);
-        found->name = g_ref_string_new(board->name.data);
+        found->name = g_ref_string_new(market->name.data);
         found->points = g_array_new(false, false, sizeof(tp_point));
         found->day = found->day_before = TP_NO_DAY;
         for (int i = 0; i < KEPT_DAYS; i++) found->ranges[i].day = TP_NO_DAY;
         for (int i = 0; i < KEPT_AVERAGES; i++) found->averages[i].minute_s = TP_NO_TIME;
-        g_hash_table_insert(board->stocks, found->name, found);
+        g_hash_table_insert(market->stocks, found->name, found);
     }
-    found->heard = ++board->rows;
+    found->heard = ++market->rows;
     return found;
 }
 
@@ -147,8 +147,8 @@ static void turn_day(stock *self, const tp_bar *bar) {
     self->reference = reference;
 }
 
-static void trim_points(const tp_board *board, stock *self) {
-    const guint most = MIN(MAX_STOCK_POINTS, MAX_POINTS / g_hash_table_size(board->stocks));
+static void trim_points(const tp_market *market, stock *self) {
+    const guint most = MIN(MAX_STOCK_POINTS, MAX_POINTS / g_hash_table_size(market->stocks));
     if (self->points->len <= most) return;
     const guint kept = most - most / 8;
     GArray *points = g_array_sized_new(false, false, sizeof(tp_point), most + 1);
@@ -158,8 +158,8 @@ static void trim_points(const tp_board *board, stock *self) {
     self->points = points;
 }
 
-void tp_board_set_bar(tp_board *board, tp_text name, const tp_bar *bar) {
-    stock *self = find_stock(board, name);
+void tp_market_set_bar(tp_market *market, tp_text name, const tp_bar *bar) {
+    stock *self = find_stock(market, name);
     GArray *points = self->points;
     const bool is_first = points->len == 0;
     const tp_point point = {bar->minute, tp_price_double(bar->close)};
@@ -177,11 +177,11 @@ void tp_board_set_bar(tp_board *board, tp_text name, const tp_bar *bar) {
         if (bar->close != before) self->last_move = bar->close > before ? 1 : -1;
         self->last = bar->close;
     }
-    trim_points(board, self);
+    trim_points(market, self);
 }
 
-void tp_board_set_average(tp_board *board, tp_text name, tp_minute minute, tp_decimal price) {
-    stock *self = find_stock(board, name);
+void tp_market_set_average(tp_market *market, tp_text name, tp_minute minute, tp_decimal price) {
+    stock *self = find_stock(market, name);
     const int64_t current_s =
         self->points->len > 0 ? minute_at(self->points, self->points->len - 1) : TP_NO_TIME;
     size_t at = 0;
@@ -192,8 +192,8 @@ void tp_board_set_average(tp_board *board, tp_text name, tp_minute minute, tp_de
     self->averages[0] = (average){minute.unix_s, price};
 }
 
-tp_range tp_board_set_range(tp_board *board, tp_text name, const tp_range *range) {
-    stock *self = find_stock(board, name);
+tp_range tp_market_set_range(tp_market *market, tp_text name, const tp_range *range) {
+    stock *self = find_stock(market, name);
     size_t at = 0;
     while (at + 1 < KEPT_DAYS && self->ranges[at].day != range->day) at++;
     at -= self->ranges[at].day == self->day && range->day != self->day;
@@ -204,25 +204,25 @@ tp_range tp_board_set_range(tp_board *board, tp_text name, const tp_range *range
     return before.day == range->day ? before : (tp_range){.day = TP_NO_DAY};
 }
 
-void tp_board_set_tags(tp_board *board, const char *tags) {
-    g_free(board->tags);
-    board->tags = g_strdup(tags);
+void tp_market_set_tags(tp_market *market, const char *tags) {
+    g_free(market->tags);
+    market->tags = g_strdup(tags);
 }
 
-void tp_board_set_status(tp_board *board, const tp_monitor_status *status) {
-    board->status = *status;
+void tp_market_set_status(tp_market *market, const tp_monitor_status *status) {
+    market->status = *status;
 }
 
-void tp_board_add_notice(tp_board *board, const char *notice) {
+void tp_market_add_notice(tp_market *market, const char *notice) {
     tp_buffer shown = {0};
     tp_display_append(&shown, tp_text_of(notice), "");
-    g_queue_push_tail(&board->notices, g_strndup(shown.data, shown.size));
-    if (board->notices.length > TP_KEPT_NOTICES) g_free(g_queue_pop_head(&board->notices));
-    board->notice_count++;
+    g_queue_push_tail(&market->notices, g_strndup(shown.data, shown.size));
+    if (market->notices.length > TP_KEPT_NOTICES) g_free(g_queue_pop_head(&market->notices));
+    market->notice_count++;
     tp_buffer_free(&shown);
 }
 
-void tp_board_end(tp_board *board) { board->ended = true; }
+void tp_market_end(tp_market *market) { market->ended = true; }
 
 static void copy_stock(const stock *self, tp_ticker *ticker) {
     const GArray *points = self->points;
@@ -254,20 +254,20 @@ void tp_snapshot_clear(tp_snapshot *snapshot) {
     *snapshot = (tp_snapshot){0};
 }
 
-bool tp_board_copy(tp_board *board, tp_snapshot *snapshot) {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&board->lock);
-    if (snapshot->version == board->version) return false;
+bool tp_market_copy(tp_market *market, tp_snapshot *snapshot) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&market->lock);
+    if (snapshot->version == market->version) return false;
     GArray *tickers = g_steal_pointer(&snapshot->tickers);
     if (tickers == NULL) tickers = g_array_new(false, false, sizeof(tp_ticker));
     g_array_set_clear_func(tickers, clear_ticker);
     g_array_set_size(tickers, 0);
     tp_snapshot_clear(snapshot);
-    *snapshot = (tp_snapshot){board->version,        tickers,
-                              g_strdup(board->tags), g_strdup(g_queue_peek_tail(&board->notices)),
-                              board->notice_count,   board->status,
-                              board->ended};
+    *snapshot = (tp_snapshot){market->version,        tickers,
+                              g_strdup(market->tags), g_strdup(g_queue_peek_tail(&market->notices)),
+                              market->notice_count,   market->status,
+                              market->ended};
     GHashTableIter all;
-    g_hash_table_iter_init(&all, board->stocks);
+    g_hash_table_iter_init(&all, market->stocks);
     for (void *each; g_hash_table_iter_next(&all, NULL, &each);) {
         if (((stock *)each)->points->len == 0) continue;
         g_array_set_size(tickers, tickers->len + 1);
@@ -276,9 +276,9 @@ bool tp_board_copy(tp_board *board, tp_snapshot *snapshot) {
     return true;
 }
 
-GArray *tp_board_history(tp_board *board, const tp_ticker *ticker) {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&board->lock);
-    const stock *self = g_hash_table_lookup(board->stocks, ticker->name);
+GArray *tp_market_history(tp_market *market, const tp_ticker *ticker) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&market->lock);
+    const stock *self = g_hash_table_lookup(market->stocks, ticker->name);
     GArray *points = g_array_new(false, false, sizeof(tp_point));
     if (self != NULL)
         g_array_append_vals(points, self->points->data,
@@ -289,11 +289,11 @@ GArray *tp_board_history(tp_board *board, const tp_ticker *ticker) {
     return points;
 }
 
-void tp_board_pass_notices(tp_board *board, const tp_context *context) {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&board->lock);
-    if (board->notice_count > board->notices.length)
-        tp_notify(context, "the last %u of %" PRIu64 " notices:", board->notices.length,
-                  board->notice_count);
-    for (char *notice; (notice = g_queue_pop_head(&board->notices)) != NULL; g_free(notice))
+void tp_market_pass_notices(tp_market *market, const tp_context *context) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&market->lock);
+    if (market->notice_count > market->notices.length)
+        tp_notify(context, "the last %u of %" PRIu64 " notices:", market->notices.length,
+                  market->notice_count);
+    for (char *notice; (notice = g_queue_pop_head(&market->notices)) != NULL; g_free(notice))
         tp_notify(context, "%s", notice);
 }
