@@ -72,7 +72,7 @@ static void recount(tp_roster *roster, tp_file *file) {
     count(roster, file, state->size, state->size - MIN(state->size, done));
 }
 
-void tp_agenda_enter(tp_roster *roster, tp_file *file) {
+void tp_agenda_add_file(tp_roster *roster, tp_file *file) {
     file->unread = true;
     if (file->attention != TP_DORMANT) return;
     file->attention = TP_QUEUED;

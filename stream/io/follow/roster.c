@@ -104,7 +104,7 @@ tp_file *tp_roster_add(tp_roster *roster, const tp_file_state *state, int64_t ke
                       .fd = -1,
                       .recent.data = file};
     g_ptr_array_add(roster->files, file);
-    tp_agenda_enter(roster, file);
+    tp_agenda_add_file(roster, file);
     roster->suspicious = true;
     g_hash_table_replace(roster->by_identity, &file->state.identity, file);
     if (state->root != TP_NO_ROOT) {

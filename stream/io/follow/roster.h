@@ -132,7 +132,7 @@ void tp_file_notify(const tp_roster *roster, const tp_file *file, const char *ne
 void tp_agenda_init(tp_roster *roster);
 void tp_agenda_clear(tp_roster *roster);
 /* Has a file read, as it may have changed. */
-void tp_agenda_enter(tp_roster *roster, tp_file *file);
+void tp_agenda_add_file(tp_roster *roster, tp_file *file);
 /* Takes an active file. */
 void tp_agenda_remove(tp_roster *roster, tp_file *file);
 /* Brings the tracks up to date, and lowers `wake_ns` to when a file will need attention. Returns
