@@ -238,7 +238,8 @@ static tp_lesson learn_delimited(tp_plan *plan, tp_opening opening, tp_outline *
     const tp_line *line = tp_outline_line(outline, first);
     /* So far there may have been only a title. */
     const bool doubtful = headed ? outline->known_names < MIN(line->nonempty, 2) : line->comment;
-    if (doubtful && first + 1 == outline->lines->len && !opening.all_there) return TP_NEEDS_MORE;
+    const bool may_wait = !opening.all_there && opening.text.size < TP_CHUNK_BYTES;
+    if (doubtful && first + 1 == outline->lines->len && may_wait) return TP_NEEDS_MORE;
     if (MAX(line->width, (*table)->columns.count) > TP_MAX_COLUMNS)
         return unfit(err, opening.input, "the first row goes past the limit of 4,096 columns");
     if (!headed) return TP_LEARNED;
