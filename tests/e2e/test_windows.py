@@ -1,0 +1,116 @@
+"""The rules of avg, highlow, bars and tags that random input seldom reaches."""
+
+import json
+import random
+
+from tests.support import Case
+
+
+def ticks(*rows):
+    """Rows of stock A on Friday, March 1st, each a time of day and what follows it."""
+    return "".join(["symbol,time,price,size\n", *(f"A,2024-03-01T{row}\n" for row in rows)])
+
+
+def column(text, index):
+    return [line.split(",")[index] for line in text.splitlines()]
+
+
+class Windows(Case):
+    def test_senseless_settings_are_named(self):
+        for words, named in [
+            ("avg --window 5m --every 2m", "--every"),
+            ("avg --window 1m --every 2m", "--every"),
+            ("avg --window 2d --every 1s", "86,400"),
+            ("avg --window 2d --sessions 09:30-11:30", "--sessions"),
+            ("bars --window 7d --cumulative", "--every 1d"),
+            ("highlow --fill", "--fill"),
+            ("tags --every 1m", "--window"),
+            ("tags --follow", "--window"),
+        ]:
+            with self.subTest(words):
+                self.refuses(2, [named], *words.split(), stdin=ticks("09:30:00,1,1"))
+
+    def test_no_rows_give_only_the_header(self):
+        self.assertEqual(
+            self.output("avg", "--window", "5m", "--every", "1m", stdin=ticks()),
+            "stockid,window_start,window_end,avg,ticks\n",
+        )
+        self.assertEqual(self.output("tags", "--key", "a", stdin="a,tags\n"), "a,tag,freq\n")
+
+    def test_quotes_give_their_middle_and_both_sides(self):
+        quotes = "symbol,time,bid,ask\nA,2024-03-01T09:30:00,1,1.000000000001\n"
+        self.assertEqual(column(self.output("avg", "--bare", stdin=quotes), 3), ["1"])
+        self.assertEqual(
+            self.output("highlow", "--bare", stdin=quotes).split(",")[2:5:2], ["1.000000000001", "1"]
+        )
+
+    def test_a_daily_bar_covers_the_trading_day_past_a_holiday(self):
+        rows = ticks("21:30:00,10,1", "20:00:00,99,1") + "A,2024-03-05T14:00:00,12,1\n"
+        words = ["--sessions", "21:00-23:00,09:00-15:00", "--stats", "s.json", "--holidays"]
+        self.assertEqual(
+            self.output("bars", "--window", "1d", "--bare", *words, self.write("h", "2024-03-04\n"), stdin=rows),
+            "A,2024-03-01T21:00:00,2024-03-05T15:00:00,10,12,10,12,2,22,11,2\n",
+        )
+        self.assertEqual(json.loads(self.read("s.json"))["off_session"], 1)
+
+    def test_fill_bridges_24_hours_and_no_more(self):
+        for last, count in [("10:59:59", 26), ("11:00:00", 2)]:
+            rows = ticks("09:30:00,1,1") + f"A,2024-03-02T{last},2,1\n"
+            found = self.output("avg", "--window", "1h", "--fill", "--bare", stdin=rows)
+            self.assertEqual(len(found.splitlines()), count)
+
+    def test_many_keys_come_out_in_order_whatever_the_memory(self):
+        keys = [f"{'long-shared-prefix-' * (n % 2)}{n}" for n in range(30000)]
+        rows = [f"{key},2024-03-01T09:3{n}:00,{n + 1}\n" for key in keys for n in (0, 0, 1)]
+        random.Random(1).shuffle(rows)
+        name = self.write("in.csv", "symbol,time,price\n" + "".join(rows))
+        for memory in ["256M", "1M"]:
+            found = self.output("avg", name, "--bare", "--threads", 3, "--memory", memory)
+            self.assertEqual(column(found, 0), sorted(keys) * 2)
+            self.assertEqual(column(found, 4), ["2"] * len(keys) + ["1"] * len(keys))
+
+    def test_live_highlow_writes_each_new_extreme(self):
+        rows = ticks("09:30:00,10,1", "09:30:01,12,1", "09:30:02,11,1", "09:30:03,9,1")
+        found = self.output("highlow", "--follow", "--bare", stdin=rows)
+        self.assertEqual(column(found, 6), ["1", "2", "4", "4"])
+        self.assertEqual(column(found, 7), ["open", "open", "open", "closed"])
+
+    def test_updates_writes_every_change(self):
+        rows = ticks("09:30:00,10,1", "09:30:01,12,1")
+        found = self.output("avg", "--follow", "--updates", "--bare", stdin=rows)
+        self.assertEqual(column(found, 3), ["10", "11", "11"])
+        self.assertEqual(column(found, 5), ["open", "open", "closed"])
+
+    def test_json_arrays_are_not_split_again(self):
+        posts = '{"tags":["a,b"," c ","-",""]}\n{"tags":"c,d"}\n{"tags":[]}\n'
+        self.assertEqual(self.output("tags", "--bare", stdin=posts), 'c,2\n"a,b",1\nd,1\n')
+
+    def test_a_cell_may_hold_very_many_tags(self):
+        cell = "|".join(["a", "bb", "a"] * 5000)
+        found = self.output("tags", "--separator", "|", "--bare", stdin=f"id,tags\n1,{cell}\n")
+        self.assertEqual(found, "a,10000\nbb,5000\n")
+
+
+class RunningTotals(Case):
+    def files(self, sizes):
+        """A file for each of B's sizes, so that lanes see them apart."""
+        return [
+            self.write(f"{n:02}.csv", ticks(f"09:30:{n:02},1,{n % 2}") + f"B,2024-03-01T09:30:{n:02},1,{size}\n")
+            for n, size in enumerate(sizes)
+        ]
+
+    def test_twenty_rises_stop_the_run_on_any_number_of_threads(self):
+        names = self.files([1, 1, *range(1, 22), 5])
+        for threads in [1, 2, 4]:
+            self.refuses(1, ["22.csv", "'B'", "--cumulative"], "bars", *names, "--threads", threads)
+        self.output("bars", *names, "--no-cumulative")
+
+    def test_one_fall_among_them_does_not(self):
+        names = self.files([*range(1, 21), 1, *range(21, 50)])
+        for threads in [1, 2, 4]:
+            self.output("bars", *names, "--threads", threads)
+
+    def test_newest_first_and_live_input_are_checked_too(self):
+        rows = [f"09:30:{n:02},1,{n + 1}" for n in range(21)]
+        self.refuses(1, ["--cumulative"], "bars", self.write("in.csv", ticks(*reversed(rows))))
+        self.refuses(1, ["--cumulative"], "bars", "--follow", stdin=ticks(*rows))
