@@ -34,6 +34,8 @@ foreach(folder stream/core stream/decode stream/sort stream/io stream/engine str
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/package.cmake)
+
 if(TICKPIPE_TESTS)
   enable_testing()
   add_subdirectory(tests)
