@@ -24,3 +24,8 @@ foreach(script ${scripts})
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT TICKPIPE=${PROJECT_BINARY_DIR}/tickpipe)
 endforeach()
+
+if(TICKPIPE_SANITIZE STREQUAL "thread")
+  target_sources(tp_cli INTERFACE tsan/support.c)
+  target_link_options(tp_cli INTERFACE LINKER:--wrap=g_mutex_lock,--wrap=g_mutex_unlock)
+endif()

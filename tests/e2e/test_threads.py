@@ -1,0 +1,60 @@
+"""Every path that works on several threads gives one thread's bytes. The tsan preset runs this."""
+
+import gzip
+import json
+
+from tests.support import Case
+
+
+class Threads(Case):
+    def same_on_any_threads(self, *lines, stdin=""):
+        for line in lines:
+            with self.subTest(line):
+                one, many = (
+                    self.output(*line.split(), "--threads", n, stdin=stdin) for n in (1, 4)
+                )
+                self.assertGreater(one.count("\n"), 1)
+                self.assertTrue(one == many, "the results differ")
+
+    def sample(self, kind, name):
+        text = self.output("sample", kind, "--rows", 40_000)
+        self.write(name, text)
+        return text
+
+    def test_windows(self):
+        text = self.sample("trades", "trades.csv")
+        self.write("trades.csv.gz", gzip.compress(text.encode(), 1))
+        self.same_on_any_threads(
+            "avg trades.csv --window 5s --every 1s",
+            "bars trades.csv.gz --window 1s --memory 1M --fill",
+            "highlow --tz America/New_York",
+            "bars trades.csv trades.csv --dedup id --memory 1M",
+            "cat trades.csv --to jsonl",
+            "replay trades.csv --speed max --memory 1M",
+            "avg trades.csv --speed max",
+            stdin=text,
+        )
+
+    def test_tags_and_tiers(self):
+        self.sample("posts", "posts.jsonl")
+        self.sample("products", "products.csv")
+        self.same_on_any_threads(
+            "tags posts.jsonl",
+            "tags posts.jsonl --window 2h --every 1h --top 3",
+            "cat posts.jsonl --to csv",
+            "tiers products.csv --memory 1M",
+        )
+
+    def test_a_live_job_with_rejects_and_partitions(self):
+        lines = self.sample("trades", "trades.csv").splitlines(keepends=True)
+        lines[2000::2000] = ["torn,row\n"] * len(lines[2000::2000])
+        self.write("trades.csv", "".join(lines))
+        operators = [
+            {"operator": "bars", "output": "bars.csv"},
+            {"operator": "cat", "output": "lake/", "partition-by": "symbol"},
+        ]
+        job = {"inputs": "trades.csv", "checkpoint": "state", "threads": 4, "operators": operators}
+        self.output("run", self.write("job.json", json.dumps(job)))
+        finite = self.output("bars", "trades.csv", "--rejects", "bad.jsonl")
+        self.assertEqual(self.output("cat", "--latest", "bars.csv"), finite)
+        self.assertEqual(self.output("bars", "lake/", "--threads", 4), finite)
