@@ -3,5 +3,5 @@ target_compile_definitions(tp_cli PRIVATE TP_VERSION="${PROJECT_VERSION}"
                                           TP_CK_VERSION="${ck_VERSION}"
                                           TP_ISAL_VERSION="${libisal_VERSION}")
 
-add_executable(tickpipe EXCLUDE_FROM_ALL main.c)
+add_executable(tickpipe main.c)
 target_link_libraries(tickpipe PRIVATE tp_cli)
