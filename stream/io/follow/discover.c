@@ -76,7 +76,7 @@ static void locate(tp_roster *roster, tp_file *file) {
     file->active_ns = roster->now_ns;
     if (file->state.root != TP_NO_ROOT)
         roster->roots[file->state.root].suspect = roster->suspicious = true;
-    tp_agenda_add_file(roster, file);
+    tp_turns_add_file(roster, file);
     if (file->fd >= 0) file->deleted = tp_sight(file->fd, NULL, &seen) && !seen.linked;
     if (!file->deleted && !search_for(file)) file->deleted = file->fd < 0;
 }
@@ -221,7 +221,7 @@ static void meet_again(tp_roster *roster, tp_file *file, const char *path,
     file->state.away = false;
     if (moved || was_away) tp_file_move(file, path);
     if (moved || seen->size != file->state.size || seen->modified_unix_ns != file->modified_unix_ns)
-        tp_agenda_add_file(roster, file);
+        tp_turns_add_file(roster, file);
 }
 
 static bool meet(void *state, const char *path, G_GNUC_UNUSED const struct stat *status,
@@ -287,7 +287,7 @@ bool tp_discover(tp_roster *roster, tp_error *err) {
     for (guint i = 0; i < roster->files->len; i++) {
         tp_file *file = roster->files->pdata[i];
         if (file->suspect || (all && !file->deleted)) locate(roster, file);
-        if (all && file->state.away) tp_agenda_add_file(roster, file);
+        if (all && file->state.away) tp_turns_add_file(roster, file);
     }
     roster->suspicious = false;
     return search_roots(roster, false, err);

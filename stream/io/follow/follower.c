@@ -27,7 +27,7 @@ static void end_file(tp_roster *roster, tp_file *file, tp_chunk *chunk) {
 
 static tp_file *survey(follower *self, int64_t *wake_ns) {
     tp_roster *roster = &self->roster;
-    tp_file *file = tp_agenda_next(roster, wake_ns);
+    tp_file *file = tp_turns_next(roster, wake_ns);
     self->source.tracks = (tp_track *)(void *)roster->tracks->data;
     self->source.track_count = roster->tracks->len;
     self->source.bytes_done = roster->size - roster->lag;

@@ -19,7 +19,7 @@ static void use_input(tp_roster *roster, tp_file *file, const char *member) {
 
 static void hand_on(tp_roster *roster, tp_file *file, tp_chunk *chunk) {
     use_input(roster, file, NULL);
-    tp_agenda_track(roster, file);
+    tp_turns_track(roster, file);
     chunk->input = file->input;
     chunk->track = (uint32_t)file->track;
     chunk->rank = (uint32_t)MIN(file->state.serial, TP_MAX_RANK);

@@ -62,7 +62,7 @@ void tp_roster_init(tp_roster *roster, const tp_files_setup *setup, bool only_fi
                           .watched_folders = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                           .rescan = true};
     roster->setup.paths = NULL;
-    tp_agenda_init(roster);
+    tp_turns_init(roster);
     roster->roots = g_new(tp_root, roster->root_count);
     for (size_t i = 0; i < roster->root_count; i++)
         roster->roots[i] = (tp_root){.path = setup->paths[i], .watch = -1};
@@ -77,7 +77,7 @@ static void destroy_file(tp_roster *roster, tp_file *file) {
 
 void tp_roster_clear(tp_roster *roster) {
     for (guint i = 0; i < roster->files->len; i++) destroy_file(roster, roster->files->pdata[i]);
-    tp_agenda_clear(roster);
+    tp_turns_clear(roster);
     if (roster->inotify_fd >= 0) close(roster->inotify_fd);
     g_ptr_array_unref(roster->files);
     g_ptr_array_unref(roster->inputs);
@@ -104,7 +104,7 @@ tp_file *tp_roster_add(tp_roster *roster, const tp_file_state *state, int64_t ke
                       .fd = -1,
                       .recent.data = file};
     g_ptr_array_add(roster->files, file);
-    tp_agenda_add_file(roster, file);
+    tp_turns_add_file(roster, file);
     roster->suspicious = true;
     g_hash_table_replace(roster->by_identity, &file->state.identity, file);
     if (state->root != TP_NO_ROOT) {
@@ -115,7 +115,7 @@ tp_file *tp_roster_add(tp_roster *roster, const tp_file_state *state, int64_t ke
 }
 
 void tp_roster_forget(tp_roster *roster, tp_file *file) {
-    tp_agenda_remove(roster, file);
+    tp_turns_remove(roster, file);
     tp_unwatch_file(roster, file);
     g_ptr_array_remove(roster->files, file);
     if (g_hash_table_lookup(roster->by_identity, &file->state.identity) == file)

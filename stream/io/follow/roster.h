@@ -2,7 +2,7 @@
  * renaming it changes nothing that is read.
  *
  *   roster.c     the files and their descriptors
- *   agenda.c     their tracks, and which one to attend to
+ *   turns.c      their tracks, and which one to attend to
  *   discover.c   finds new files, and those that have moved
  *   watch.c      learns from the kernel what has changed
  *   read.c       one file's next chunk
@@ -128,18 +128,18 @@ void tp_file_move(tp_file *file, const char *path);
 /* Tells the user "PATH: NEWS". */
 void tp_file_notify(const tp_roster *roster, const tp_file *file, const char *news);
 
-/* agenda.c */
-void tp_agenda_init(tp_roster *roster);
-void tp_agenda_clear(tp_roster *roster);
+/* turns.c */
+void tp_turns_init(tp_roster *roster);
+void tp_turns_clear(tp_roster *roster);
 /* Has a file read, as it may have changed. */
-void tp_agenda_add_file(tp_roster *roster, tp_file *file);
+void tp_turns_add_file(tp_roster *roster, tp_file *file);
 /* Takes an active file. */
-void tp_agenda_remove(tp_roster *roster, tp_file *file);
+void tp_turns_remove(tp_roster *roster, tp_file *file);
 /* Brings the tracks up to date, and lowers `wake_ns` to when a file will need attention. Returns
  * one that does now, if any: to be read if it is `unread`, and else to be ended. */
-tp_file *tp_agenda_next(tp_roster *roster, int64_t *wake_ns);
+tp_file *tp_turns_next(tp_roster *roster, int64_t *wake_ns);
 /* Gives the file a track if it has none. */
-tp_track *tp_agenda_track(tp_roster *roster, tp_file *file);
+tp_track *tp_turns_track(tp_roster *roster, tp_file *file);
 bool tp_file_is_over(const tp_roster *roster, const tp_file *file);
 
 /* discover.c */

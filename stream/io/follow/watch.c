@@ -75,7 +75,7 @@ void tp_watch_root(tp_roster *roster, tp_root *root) {
 }
 
 static void file_event(tp_roster *roster, tp_file *file, uint32_t mask) {
-    tp_agenda_add_file(roster, file);
+    tp_turns_add_file(roster, file);
     if ((mask & (IN_MODIFY | IN_CLOSE_WRITE)) != 0) file->writing = (mask & IN_MODIFY) != 0;
     if ((mask & IN_CLOSE_WRITE) != 0) file->retry_ns = 0;
     if ((mask & (IN_MODIFY | IN_CLOSE_WRITE)) == 0) file->suspect = roster->suspicious = true;

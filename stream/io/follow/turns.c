@@ -13,7 +13,7 @@ typedef struct free_track {
     uint64_t after_chunk; /* Once a later one is retired, the engine has seen the track end. */
 } free_track;
 
-void tp_agenda_init(tp_roster *roster) {
+void tp_turns_init(tp_roster *roster) {
     roster->active = g_ptr_array_new();
     roster->tracks = g_array_new(FALSE, TRUE, sizeof(tp_track));
     roster->free_tracks = g_array_new(FALSE, FALSE, sizeof(free_track));
@@ -21,7 +21,7 @@ void tp_agenda_init(tp_roster *roster) {
     g_array_append_val(roster->tracks, queue);
 }
 
-void tp_agenda_clear(tp_roster *roster) {
+void tp_turns_clear(tp_roster *roster) {
     for (guint i = 0; i < roster->tracks->len; i++)
         g_free((char *)g_array_index(roster->tracks, tp_track, i).name);
     g_array_unref(roster->tracks);
@@ -39,7 +39,7 @@ static int spare_track(tp_roster *roster) {
     return index;
 }
 
-tp_track *tp_agenda_track(tp_roster *roster, tp_file *file) {
+tp_track *tp_turns_track(tp_roster *roster, tp_file *file) {
     if (file->track != TP_NO_TRACK) return &g_array_index(roster->tracks, tp_track, file->track);
     file->track = spare_track(roster);
     tp_track *track = &g_array_index(roster->tracks, tp_track, file->track);
@@ -50,7 +50,7 @@ tp_track *tp_agenda_track(tp_roster *roster, tp_file *file) {
 
 static void end_track(tp_roster *roster, tp_file *file) {
     if (file->track == TP_NO_TRACK) return;
-    tp_track *track = tp_agenda_track(roster, file);
+    tp_track *track = tp_turns_track(roster, file);
     *track = (tp_track){.name = track->name, .ended = true, .position_ns = TP_NO_TIME};
     const free_track freed = {file->track, roster->chunks_given};
     g_array_append_val(roster->free_tracks, freed);
@@ -72,7 +72,7 @@ static void recount(tp_roster *roster, tp_file *file) {
     count(roster, file, state->size, state->size - MIN(state->size, done));
 }
 
-void tp_agenda_add_file(tp_roster *roster, tp_file *file) {
+void tp_turns_add_file(tp_roster *roster, tp_file *file) {
     file->unread = true;
     if (file->attention != TP_DORMANT) return;
     file->attention = TP_QUEUED;
@@ -80,7 +80,7 @@ void tp_agenda_add_file(tp_roster *roster, tp_file *file) {
     recount(roster, file);
 }
 
-void tp_agenda_remove(tp_roster *roster, tp_file *file) {
+void tp_turns_remove(tp_roster *roster, tp_file *file) {
     end_track(roster, file);
     count(roster, file, 0, 0);
     g_ptr_array_remove(roster->active, file);
@@ -122,7 +122,7 @@ static bool update(tp_roster *roster, tp_file *file, bool crowded) {
         end_track(roster, file);
         return !at_rest;
     }
-    tp_track *track = tp_agenda_track(roster, file);
+    tp_track *track = tp_turns_track(roster, file);
     track->backlog = file->unread && file->retry_ns <= roster->now_ns;
     track->lag = (int64_t)file->counted_lag;
     return true;
@@ -142,14 +142,14 @@ static void consider(tp_roster *roster, tp_file *file, choice *best) {
         return;
     }
     const int64_t position_ns =
-        file->unread ? tp_agenda_track(roster, file)->position_ns : TP_NO_TIME;
+        file->unread ? tp_turns_track(roster, file)->position_ns : TP_NO_TIME;
     if (best->file != NULL && position_ns >= best->position_ns) return;
     if (file->unread && !is_available(roster, file)) return;
     best->file = file;
     best->position_ns = position_ns;
 }
 
-tp_file *tp_agenda_next(tp_roster *roster, int64_t *wake_ns) {
+tp_file *tp_turns_next(tp_roster *roster, int64_t *wake_ns) {
     GPtrArray *active = roster->active;
     choice best = {.position_ns = TP_NEVER, .wake_ns = *wake_ns};
     guint kept = 0;
