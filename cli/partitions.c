@@ -3,6 +3,22 @@
 #include "cli/commands.h"
 #include "cli/run/assembly.h"
 #include "cli/run/places.h"
+#include "stream/decode/filter.h"
+
+/* The plan has already refused a filter that cannot be parsed. */
+static GStrv columns_of(char **wheres) {
+    g_autoptr(GStrvBuilder) columns = g_strv_builder_new();
+    tp_arena arena = {0};
+    tp_filter filter;
+    tp_error err;
+    for (; wheres != NULL && *wheres != NULL; wheres++) {
+        if (!tp_filter_parse(&filter, *wheres, &arena, &err)) g_assert_not_reached();
+        g_strv_builder_add(columns, filter.column.data);
+        tp_filter_free(&filter);
+    }
+    tp_arena_free(&arena);
+    return g_strv_builder_end(columns);
+}
 
 static bool list(const tp_request *request, const tp_plan *plan, tp_context *context,
                  tp_error *err) {
@@ -13,9 +29,10 @@ static bool list(const tp_request *request, const tp_plan *plan, tp_context *con
                                       .memory_bytes = request->memory_bytes};
     tp_sink *sink = tp_sink_open(&sink_setup, err);
     if (sink == NULL) return false;
+    g_auto(GStrv) columns = columns_of(task->view.wheres);
     const tp_partitions_setup setup = {.folder = request->inputs[0],
                                        .drop = request->drop,
-                                       .wheres = task->view.wheres,
+                                       .filtered_columns = columns,
                                        .skips = tp_assembly_skips,
                                        .skips_state = plan};
     const bool ok = tp_partitions_run(&setup, sink, err);

@@ -9,7 +9,7 @@ tp_sink *tp_partition_sink_open(const tp_sink_setup *setup, tp_error *err);
 typedef struct tp_partitions_setup {
     const char *folder;
     bool drop;
-    char **wheres; /* As typed; may be NULL. Each must name a partition column. */
+    char **filtered_columns; /* Ends with NULL. Each must be a partition column. */
     /* Whether the filters rule out a `name=value` folder. */
     bool (*skips)(const void *state, const tp_constant *folder);
     const void *skips_state;

@@ -28,17 +28,22 @@ TP_INLINE void copy_vector(char *to, const char *from) {
     memcpy(to, &bytes, sizeof bytes);
 }
 
-/* With tabs, only a quote that opens a cell is more than text. */
-TP_INLINE bool needs_no_quotes(tp_cell cell, dialect kind) {
-    return is_plain(cell.data, cell.size, kind) &&
-           (kind == CSV || cell.data[0] != '"' || cell.size == 0);
+TP_INLINE bool opens_with_quote(tp_cell cell) {
+    uint32_t at = 0;
+    while (at < cell.size && cell.data[at] == ' ') at++;
+    return at < cell.size && cell.data[at] == '"';
 }
 
-/* Readers skip a row of nothing but separators and spaces. */
+/* With tabs, only a quote that opens a cell is more than text. */
+TP_INLINE bool needs_no_quotes(tp_cell cell, dialect kind) {
+    return is_plain(cell.data, cell.size, kind) && (kind == CSV || !opens_with_quote(cell));
+}
+
+/* Readers skip a row of nothing but separators and white space. */
 TP_INLINE bool looks_blank(const tp_row *row) {
     for (uint32_t i = 0; i < row->count; i++)
         for (uint32_t at = 0; at < row->cells[i].size; at++)
-            if (row->cells[i].data[at] != ' ') return false;
+            if ((uint8_t)row->cells[i].data[at] > ' ') return false;
     return true;
 }
 

@@ -15,27 +15,19 @@ typedef struct listing {
     GArray *entries;
 } listing;
 
-/* A name may have `<>` in it, so any sign may be the one that ends it. */
-static bool is_about(const char *where, const char *column) {
-    for (const char *sign = where; (sign = strpbrk(sign, "=!<>")) != NULL; sign++) {
-        const tp_text name = tp_text_trim((tp_text){where, (size_t)(sign - where)});
-        if (tp_name_resembles(name, tp_text_of(column))) return true;
-        if (*sign != '<' || name.size > 0) return false;
-    }
+static bool has_column(const tp_input *input, const char *column) {
+    for (size_t i = 0; i < input->constant_count; i++)
+        if (tp_name_resembles(tp_text_of(column), tp_text_of(input->constants[i].name)))
+            return true;
     return false;
 }
 
 /* A filter on any other column rules out no folder, and --drop would take them all. */
-static bool check_filters(char **wheres, const char *path, tp_error *err) {
+static bool check_filters(char **columns, const char *path, tp_error *err) {
     tp_input *input = tp_input_create(path, NULL, 0);
-    bool ok = true;
-    for (; ok && wheres != NULL && *wheres != NULL; wheres++) {
-        size_t i = 0;
-        while (i < input->constant_count && !is_about(*wheres, input->constants[i].name)) i++;
-        ok = i < input->constant_count ||
-             tp_refuse(err, "--where %s names no partition column of %s",
-                       tp_quote(tp_text_of(*wheres)).text, input->name);
-    }
+    while (*columns != NULL && has_column(input, *columns)) columns++;
+    const bool ok = *columns == NULL || tp_refuse(err, "--where: %s is no partition column of %s",
+                                                  tp_quote(tp_text_of(*columns)).text, input->name);
     tp_input_destroy(input);
     return ok;
 }
@@ -48,7 +40,7 @@ static bool count_file(void *state, const char *path, const struct stat *status,
     GArray *entries = self->entries;
     if (entries->len == 0 ||
         strcmp(g_array_index(entries, entry, entries->len - 1).folder, folder) != 0) {
-        if (!check_filters(self->setup->wheres, path, err)) return false;
+        if (!check_filters(self->setup->filtered_columns, path, err)) return false;
         g_array_append_vals(entries, &(entry){.folder = g_steal_pointer(&folder)}, 1);
     }
     entry *last = &g_array_index(entries, entry, entries->len - 1);
@@ -98,7 +90,7 @@ static bool write_all(tp_sink *sink, const GArray *entries, tp_error *err) {
 static void clear_entry(void *partition) { g_free(((entry *)partition)->folder); }
 
 bool tp_partitions_run(const tp_partitions_setup *setup, tp_sink *sink, tp_error *err) {
-    if (setup->drop && (setup->wheres == NULL || setup->wheres[0] == NULL))
+    if (setup->drop && setup->filtered_columns[0] == NULL)
         return tp_refuse(err, "--drop needs a --where that says which partitions");
     if (!g_file_test(setup->folder, G_FILE_TEST_IS_DIR))
         return tp_fail(err, "there is no folder %s", tp_quote(tp_text_of(setup->folder)).text);

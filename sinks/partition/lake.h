@@ -19,6 +19,14 @@ TP_NODISCARD bool tp_survey_take(tp_survey *survey, const char *folder, tp_error
 void tp_survey_clear(tp_survey *survey);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tp_survey, tp_survey_clear)
 
+/* Other programs spell the same partition in other ways: DuckDB escapes more, and Hive writes
+ * column names in lower case. Remembers the spellings in each folder that it has looked into. */
+typedef GHashTable tp_spellings;
+tp_spellings *tp_spellings_create(void);
+/* `folder`, which is relative to the lake, as it is spelled there. Free it. */
+char *tp_spellings_find(tp_spellings *spellings, const char *root, const char *folder,
+                        tp_error *err);
+
 typedef struct tp_lake_change tp_lake_change;
 
 /* Creates the lake if need be, waits for its lock, and holds signals until the change ends. */

@@ -144,27 +144,6 @@ tp_text tp_split_unpack(tp_text *block, tp_partition_key *key) {
     return (tp_text){key->values.data + head.values_size, head.line_size};
 }
 
-/* As Hive does. `guard_first` is for text that readers would take for something else. */
-static void append_escaped(GString *out, tp_text text, bool guard_first) {
-    for (size_t i = 0; i < text.size; i++) {
-        const uint8_t byte = (uint8_t)text.data[i];
-        if (byte < ' ' || strchr("\"#%'*/:=?\\\x7F{[]^", byte) != NULL || (i == 0 && guard_first))
-            g_string_append_printf(out, "%%%02X", byte);
-        else
-            g_string_append_c(out, (char)byte);
-    }
-}
-
-static char *level_name(const char *column, tp_text value) {
-    GString *name = g_string_new(NULL);
-    append_escaped(name, tp_text_of(column), tp_name_is_hidden(column));
-    g_string_append(name, value.size > 0 ? "=" : "=" TP_EMPTY_PARTITION);
-    const bool reads_as_null = tp_text_is(value, TP_EMPTY_PARTITION) ||
-                               (value.size == 4 && g_ascii_strncasecmp(value.data, "null", 4) == 0);
-    append_escaped(name, value, reads_as_null);
-    return g_string_free(name, false);
-}
-
 char *tp_split_folder(const tp_split *split, tp_partition_key key, tp_error *err) {
     g_autoptr(GString) folder = g_string_new(NULL);
     const char *at = key.values.data;
@@ -174,7 +153,7 @@ char *tp_split_folder(const tp_split *split, tp_partition_key key, tp_error *err
         memcpy(&size, at, sizeof size);
         const tp_text value = {at + sizeof size, size};
         at = value.data + size;
-        g_autofree char *level = level_name(name.data, value);
+        g_autofree char *level = tp_constant_spell(name.data, value);
         if (strlen(level) > NAME_MAX) {
             tp_fail(err,
                     "--partition-by %s: the value %s is too long for a folder's name of %d bytes",

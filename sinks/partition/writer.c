@@ -31,7 +31,10 @@ char *tp_partition_path(const tp_partition_writer *writer, const tp_partition *p
 
 static tp_partition *add_partition(tp_partition_writer *writer, tp_partition_key key,
                                    tp_error *err) {
-    g_autofree char *folder = tp_split_folder(writer->split, key, err);
+    g_autofree char *ours = tp_split_folder(writer->split, key, err);
+    if (ours == NULL) return NULL;
+    g_autofree char *folder =
+        tp_spellings_find(writer->spellings, writer->settings.target, ours, err);
     if (folder == NULL) return NULL;
     void *resumed = NULL;
     g_hash_table_steal_extended(writer->resumed, folder, NULL, &resumed);
@@ -172,6 +175,7 @@ static void partition_destroy(tp_sink *sink) {
     g_ptr_array_unref(writer->unsaved);
     g_hash_table_unref(writer->partitions);
     g_hash_table_unref(writer->resumed);
+    g_hash_table_unref(writer->spellings);
     g_free(writer);
 }
 
@@ -209,6 +213,7 @@ tp_sink *tp_partition_sink_open(const tp_sink_setup *setup, tp_error *err) {
         .live = setup->live,
         .checkpointed = setup->checkpointed,
         .partitions = g_hash_table_new_full(hash_key, keys_equal, tp_partition_destroy, NULL),
+        .spellings = tp_spellings_create(),
         .waiting = g_ptr_array_new(),
         .budget_bytes = CLAMP(setup->memory_bytes / 2, PIECE_BYTES, MOST_HELD_BYTES),
         .staged = g_ptr_array_new(),

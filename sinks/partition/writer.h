@@ -30,6 +30,7 @@ typedef struct tp_partition_writer {
     tp_split *split; /* NULL before `begin`. */
     tp_buffer header;
     GHashTable *partitions;
+    tp_spellings *spellings;
     GPtrArray *waiting; /* Those that have lines to write. */
     size_t held_bytes, budget_bytes;
     tp_draft spool;

@@ -2,6 +2,9 @@
 
 #include <errno.h>
 
+/* How a `name=value` folder spells an empty value. */
+#define EMPTY_PARTITION "__HIVE_DEFAULT_PARTITION__"
+
 static const char *const packed_extensions[] = {".gz", ".gzip", ".zst", ".zstd", ".xz", ".zip"};
 static const struct {
     const char *extension;
@@ -92,25 +95,46 @@ static char *unescape(const char *text, size_t size) {
     return cell_of(plain, length);
 }
 
-static bool parse_constant(const char *folder, tp_constant *constant) {
+/* As Hive does. `guard_first` is for text that readers would take for something else. */
+static void append_escaped(GString *out, tp_text text, bool guard_first) {
+    for (size_t i = 0; i < text.size; i++) {
+        const uint8_t byte = (uint8_t)text.data[i];
+        if (byte < ' ' || strchr("\"#%'*/:=?\\\x7F{[]^", byte) != NULL || (i == 0 && guard_first))
+            g_string_append_printf(out, "%%%02X", byte);
+        else
+            g_string_append_c(out, (char)byte);
+    }
+}
+
+char *tp_constant_spell(const char *column, tp_text value) {
+    GString *name = g_string_new(NULL);
+    append_escaped(name, tp_text_of(column), tp_name_is_hidden(column));
+    g_string_append(name, value.size > 0 ? "=" : "=" EMPTY_PARTITION);
+    const bool reads_as_null = tp_text_is(value, EMPTY_PARTITION) ||
+                               (value.size == 4 && g_ascii_strncasecmp(value.data, "null", 4) == 0);
+    append_escaped(name, value, reads_as_null);
+    return g_string_free(name, false);
+}
+
+bool tp_constant_parse(const char *folder, tp_constant *constant) {
     const char *equals = strchr(folder, '=');
     if (equals == NULL || equals == folder) return false;
-    const char *value = g_str_equal(equals + 1, TP_EMPTY_PARTITION) ? "" : equals + 1;
+    const char *value = g_str_equal(equals + 1, EMPTY_PARTITION) ? "" : equals + 1;
     constant->name = unescape(folder, (size_t)(equals - folder));
     constant->value = unescape(value, strlen(value));
     return true;
 }
 
-static void clear_constant(const tp_constant *constant) {
+void tp_constant_clear(const tp_constant *constant) {
     g_free((char *)constant->name);
     g_free((char *)constant->value);
 }
 
 bool tp_folder_is_skipped(const tp_files_setup *setup, const char *name) {
     tp_constant constant;
-    if (setup->skips == NULL || !parse_constant(name, &constant)) return false;
+    if (setup->skips == NULL || !tp_constant_parse(name, &constant)) return false;
     const bool skipped = setup->skips(setup->skips_state, &constant);
-    clear_constant(&constant);
+    tp_constant_clear(&constant);
     return skipped;
 }
 
@@ -122,10 +146,10 @@ static tp_constant *constants_above(const char *path, size_t *count) {
     tp_constant *constants = g_new(tp_constant, g_strv_length(parts));
     for (char **part = parts; part[1] != NULL; part++) {
         tp_constant found;
-        if (g_strcmp0(part[1], "..") == 0 || !parse_constant(*part, &found)) continue;
+        if (g_strcmp0(part[1], "..") == 0 || !tp_constant_parse(*part, &found)) continue;
         size_t at = 0;
         while (at < *count && !g_str_equal(constants[at].name, found.name)) at++;
-        if (at < *count) clear_constant(&constants[at]);
+        if (at < *count) tp_constant_clear(&constants[at]);
         constants[at] = found;
         *count = MAX(*count, at + 1);
     }
@@ -133,7 +157,7 @@ static tp_constant *constants_above(const char *path, size_t *count) {
 }
 
 static void free_constants(const tp_constant *constants, size_t count) {
-    for (size_t i = 0; i < count; i++) clear_constant(&constants[i]);
+    for (size_t i = 0; i < count; i++) tp_constant_clear(&constants[i]);
     g_free((tp_constant *)constants);
 }
 

@@ -3,9 +3,6 @@
 
 #include "stream/io/files.h"
 
-/* How a `name=value` folder spells an empty value. */
-#define TP_EMPTY_PARTITION "__HIVE_DEFAULT_PARTITION__"
-
 enum { TP_MAX_RANK = (1 << 20) - 1 };
 
 TP_INLINE bool tp_path_is_stdin(const char *path) { return g_str_equal(path, "-"); }
@@ -18,6 +15,12 @@ char *tp_printable(const char *text);
 char *tp_path_shown(const char *path);
 /* "PATH: WHAT: the text of errno". Returns false. */
 bool tp_fail_path(tp_error *err, const char *path, const char *what);
+
+/* The name of a `name=value` folder, escaped as Hive does it. Free with g_free. */
+char *tp_constant_spell(const char *column, tp_text value);
+/* False if `folder` is no such name. */
+bool tp_constant_parse(const char *folder, tp_constant *constant);
+void tp_constant_clear(const tp_constant *constant);
 
 /* Whether filters rule out all under a `name=value` folder: this one, or any above `path`. */
 bool tp_folder_is_skipped(const tp_files_setup *setup, const char *name);

@@ -38,10 +38,10 @@ static void fill_sample(sample *self, GRand *random) {
 static void want_delimited(GString *out, const sample *self, bool tabs) {
     bool blank = true;
     for (uint32_t i = 0; i < self->columns.count; i++)
-        blank &= strspn(self->cells[i].data, " ") >= self->cells[i].size;
+        blank &= strspn(self->cells[i].data, " \t\r\n\x01\x1F") >= self->cells[i].size;
     for (uint32_t i = 0; i < self->columns.count; i++) {
         g_autoptr(GString) cell = g_string_new_len(self->cells[i].data, self->cells[i].size);
-        const bool quoted = (blank && i == 0) || cell->str[0] == '"' ||
+        const bool quoted = (blank && i == 0) || cell->str[strspn(cell->str, " ")] == '"' ||
                             strpbrk(cell->str, tabs ? "\t\r\n" : ",\"\r\n") != NULL;
         if (quoted) g_string_replace(cell, "\"", "\"\"", 0);
         g_string_append_printf(out, quoted ? "\"%s\"%c" : "%s%c", cell->str,
