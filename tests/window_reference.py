@@ -105,7 +105,9 @@ class Grid:
             same = [other for other in self.sessions if other.day == session.day]
             return [same[0]._replace(end=same[-1].end)]
         starts = range(session.start, session.end, self.rules.step)
-        return [session._replace(start=s, end=min(s + self.rules.step, session.end)) for s in starts]
+        return [
+            session._replace(start=s, end=min(s + self.rules.step, session.end)) for s in starts
+        ]
 
     def place(self, at):
         """The index of a time's pane, or None if it is off session."""
@@ -144,7 +146,10 @@ class Grid:
             return self.rules.local(self.panes[index].run).date()
 
         if self.rules.sessions:
-            gap = self.edges(after)[0] - self.edges(before)[1]
+            # Sessions cut rolling windows short, so only their edges tell where the ticks lie.
+            (start, end), (next_start, next_end) = self.edges(before), self.edges(after)
+            step = self.panes[before + 1].start - start
+            gap = max(next_start - end, next_end - start - 2 * step)
         else:
             gap = self.panes[after + self.rules.steps - 1].start - self.panes[before].end
         between = range(before + 1, after) if self.rules.fill and gap <= DAY else []

@@ -26,8 +26,18 @@ MOMENTS = [
     ("America/Sao_Paulo", "2018-02-18T02:00:00Z"),
     ("America/Havana", "2024-11-03T05:00:00Z"),
 ]
-HOURS = ["09:30-11:30,13:00-15:00", "21:00-03:30,09:00-10:15,10:30-15:00", "08:00-12:00,12:00-16:10"]
-KEYS = ["A", "AB", "000001", "浦发", "x" * 16, "x" * 17, "OPTION-2024-03-15-C-100", "OPTION-2024-03"]
+NIGHT_HOURS = "21:00-03:30,09:00-10:15,10:30-15:00"
+HOURS = ["09:30-11:30,13:00-15:00", NIGHT_HOURS, "08:00-12:00,12:00-16:10"]
+KEYS = [
+    "A",
+    "AB",
+    "000001",
+    "浦发",
+    "x" * 16,
+    "x" * 17,
+    "OPTION-2024-03-15-C-100",
+    "OPTION-2024-03",
+]
 
 
 def random_rules(rng, exchange=True):
@@ -62,6 +72,11 @@ def random_ticks(rng, rules, middle):
         Tick(rng.choice(keys), at, random_number(rng, wide), abs(random_number(rng, wide)))
         for at in random_times(rng, rules, middle, rng.choice([30, 200, 1100]))
     ]
+    if rules.sessions == NIGHT_HOURS:
+        # No exchange trades by day on a weekend that lies inside Monday's trading day.
+        moments = [rules.local(tick.time) for tick in ticks]
+        by_day = [moment.weekday() >= 5 and 8 <= moment.hour < 16 for moment in moments]
+        ticks = [tick for tick, left_out in zip(ticks, by_day, strict=True) if not left_out]
     return [tick._replace(size=None) if rng.random() < 0.1 else tick for tick in ticks]
 
 
@@ -104,7 +119,11 @@ class Properties(Case):
                     f"{t.key},{t.time},{number(t.price)},{'' if t.size is None else number(t.size)}"
                     for t in ticks
                 ]
-                words = [command, *rules.options(), *rules.window_options() * (command != "highlow")]
+                words = [
+                    command,
+                    *rules.options(),
+                    *rules.window_options() * (command != "highlow"),
+                ]
                 expected = reference.price_rows(command, rules, ticks)
                 self.check(rng, words, "symbol,time,price,size", rows, expected)
 

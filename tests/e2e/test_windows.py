@@ -41,14 +41,23 @@ class Windows(Case):
         quotes = "symbol,time,bid,ask\nA,2024-03-01T09:30:00,1,1.000000000001\n"
         self.assertEqual(column(self.output("avg", "--bare", stdin=quotes), 3), ["1"])
         self.assertEqual(
-            self.output("highlow", "--bare", stdin=quotes).split(",")[2:5:2], ["1.000000000001", "1"]
+            self.output("highlow", "--bare", stdin=quotes).split(",")[2:5:2],
+            ["1.000000000001", "1"],
         )
 
     def test_a_daily_bar_covers_the_trading_day_past_a_holiday(self):
         rows = ticks("21:30:00,10,1", "20:00:00,99,1") + "A,2024-03-05T14:00:00,12,1\n"
         words = ["--sessions", "21:00-23:00,09:00-15:00", "--stats", "s.json", "--holidays"]
         self.assertEqual(
-            self.output("bars", "--window", "1d", "--bare", *words, self.write("h", "2024-03-04\n"), stdin=rows),
+            self.output(
+                "bars",
+                "--window",
+                "1d",
+                "--bare",
+                *words,
+                self.write("h", "2024-03-04\n"),
+                stdin=rows,
+            ),
             "A,2024-03-01T21:00:00,2024-03-05T15:00:00,10,12,10,12,2,22,11,2\n",
         )
         self.assertEqual(json.loads(self.read("s.json"))["off_session"], 1)
@@ -95,7 +104,10 @@ class RunningTotals(Case):
     def files(self, sizes):
         """A file for each of B's sizes, so that lanes see them apart."""
         return [
-            self.write(f"{n:02}.csv", ticks(f"09:30:{n:02},1,{n % 2}") + f"B,2024-03-01T09:30:{n:02},1,{size}\n")
+            self.write(
+                f"{n:02}.csv",
+                ticks(f"09:30:{n:02},1,{n % 2}") + f"B,2024-03-01T09:30:{n:02},1,{size}\n",
+            )
             for n, size in enumerate(sizes)
         ]
 

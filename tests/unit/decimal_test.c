@@ -51,7 +51,8 @@ static void sums_of_a_trillion_largest_values_do_not_wrap(G_GNUC_UNUSED void **s
                    "999999999999999.999999999999");
     assert_written(text, tp_weighted_mean_format(&products, &sum, text),
                    "-999999999999999.999999999999");
-    assert_written(text, tp_products_format(&products, text), "-1099511627775999999999999997800976744448000.000000000001");
+    assert_written(text, tp_products_format(&products, text),
+                   "-1099511627775999999999999997800976744448000.000000000001");
 }
 
 int main(void) {

@@ -36,7 +36,9 @@ static void format(G_GNUC_UNUSED const tp_sink *sink, const tp_row *row, tp_buff
     }
 }
 
-static bench *bench_of(tp_store *store) { return (bench *)((char *)store - offsetof(bench, store)); }
+static bench *bench_of(tp_store *store) {
+    return (bench *)((char *)store - offsetof(bench, store));
+}
 
 static bool put(tp_store *store, tp_text key, tp_text value, G_GNUC_UNUSED tp_error *err) {
     bench *self = bench_of(store);
@@ -61,7 +63,9 @@ static bool each(tp_store *store, G_GNUC_UNUSED tp_text prefix, tp_store_visit *
 }
 
 static void ignore_reject(G_GNUC_UNUSED void *state, G_GNUC_UNUSED const tp_reject *reject) {}
-static void count_notice(void *state, G_GNUC_UNUSED const char *text) { ((bench *)state)->notices++; }
+static void count_notice(void *state, G_GNUC_UNUSED const char *text) {
+    ((bench *)state)->notices++;
+}
 
 static bool restart(bench *self) {
     static const tp_view_settings view = {.roles[TP_ROLE_KEY] = "key"};
@@ -93,7 +97,10 @@ static bench *open_bench(tp_operator_create *create, tp_operator_settings settin
         .context = {.notify = count_notice, .notify_state = self},
         .memory_bytes = memory_bytes,
         .batch = tp_batch_create(),
-        .out = {.sink = &self->sink, .block = &self->rows, .ledger = &self->ledger, .rejecter.reject = ignore_reject}};
+        .out = {.sink = &self->sink,
+                .block = &self->rows,
+                .ledger = &self->ledger,
+                .rejecter.reject = ignore_reject}};
     assert_true(restart(self));
     return self;
 }
@@ -129,7 +136,9 @@ static void reach(bench *self, int64_t second) {
     advance(self, (tp_moment){.event_ns = second * TP_SECOND});
 }
 
-static void save(bench *self) { assert_true(self->op->type->save(self->op, &self->store, &self->err)); }
+static void save(bench *self) {
+    assert_true(self->op->type->save(self->op, &self->store, &self->err));
+}
 
 static void finish(bench *self, bool stopped) {
     assert_true(self->op->type->finish(self->op, stopped, &self->out, &self->err));
@@ -180,7 +189,8 @@ static void a_closed_window_in_the_future_closes_no_other(G_GNUC_UNUSED void **s
 }
 
 static void a_sessions_last_window_closes_a_minute_later(G_GNUC_UNUSED void **state) {
-    bench *self = open_bench(tp_avg_create, (tp_operator_settings){USUAL, .sessions = "00:00-00:05"}, AMPLE);
+    bench *self =
+        open_bench(tp_avg_create, (tp_operator_settings){USUAL, .sessions = "00:00-00:05"}, AMPLE);
     tick(self, 1, 359, 10);
     reach(self, 361);
     assert_string_equal(take_rows(self), "");
@@ -234,7 +244,8 @@ static void state_and_saves_stay_small_over_weeks(G_GNUC_UNUSED void **state) {
 static void stocks_that_have_gone_make_way_at_the_memory_limit(G_GNUC_UNUSED void **state) {
     tp_operator_create *const creates[] = {tp_avg_create, tp_tags_create};
     for (size_t i = 0; i < G_N_ELEMENTS(creates); i++) {
-        bench *self = open_bench(creates[i], (tp_operator_settings){USUAL, .window_ns = TP_MINUTE}, 64 << 10);
+        bench *self =
+            open_bench(creates[i], (tp_operator_settings){USUAL, .window_ns = TP_MINUTE}, 64 << 10);
         for (int key = 0; key < 5000; key++) {
             tick(self, key, key * INT64_C(60), key);
             reach(self, key * INT64_C(60));
@@ -252,7 +263,8 @@ static void stocks_that_have_gone_make_way_at_the_memory_limit(G_GNUC_UNUSED voi
 }
 
 static void restarts_change_no_row(G_GNUC_UNUSED void **state) {
-    tp_operator_create *const creates[] = {tp_avg_create, tp_highlow_create, tp_bars_create, tp_tags_create};
+    tp_operator_create *const creates[] = {tp_avg_create, tp_highlow_create, tp_bars_create,
+                                           tp_tags_create};
     for (unsigned seed = 0; seed < 32; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         const tp_operator_settings settings = {.window_ns = (seed & 4 ? 3 : 1) * TP_MINUTE,
