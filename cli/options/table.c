@@ -102,7 +102,7 @@ static const tp_option exchange_options[] = {
      "Trading hours, such as 09:30-11:30,13:00-15:00; night hours come first", .saved = true},
     {"holidays", TP_VALUE_PATH, "FILE", TASK(op.holidays), PRICED | TP_REPLAY,
      "Dates with no trading, one a line, for --sessions", .saved = false},
-    {"fill", TP_VALUE_FLAG, NULL, TASK(op.fill), TP_PRICE_OPERATORS,
+    {"fill", TP_VALUE_FLAG, NULL, TASK(op.fill), TP_AVG | TP_BARS,
      "Write windows that have no tick, repeating the last price", .saved = true},
     {"cumulative", TP_VALUE_YES, NULL, TASK(op.cumulative), TP_PRICE_OPERATORS,
      "The size is the trading day's running total", .saved = true},
@@ -113,7 +113,7 @@ static const tp_option exchange_options[] = {
 
 static const tp_option output_options[] = {
     {"output", TP_VALUE_PATH, "PLACE", TASK(output.target), PIPELINES | TP_PARTITIONS,
-     "Where results go: FILE, DIR/, kafka://HOST:PORT/TOPIC, or - for stdout", .preset = "-",
+     "Where results go: FILE, DIR/, kafka://HOST:PORT/TOPIC or -", .preset = "-",
      .letter = 'o', .saved = true},
     {"to", TP_VALUE_CHOICE, "csv|tsv|jsonl|table|excel", TASK(output.to), PIPELINES | TP_PARTITIONS,
      "The output's format; by default its extension tells, else a table on a terminal, JSON for "

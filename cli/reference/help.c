@@ -5,10 +5,12 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/reference/reference.h"
+#include "cli/run/places.h"
 
 char *tp_option_help(const tp_option *option) {
     if (option->preset == NULL) return g_strdup(option->help);
-    return g_strdup_printf("%s; %s by default", option->help, option->preset);
+    const char *preset = tp_is_stdout(option->preset) ? "stdout" : option->preset;
+    return g_strdup_printf("%s; %s by default", option->help, preset);
 }
 
 char *tp_option_usage(const tp_option *option) {

@@ -29,7 +29,7 @@ class Options(Case):
         for command in self.commands():
             text = self.output(command, "--help")
             self.assertEqual(text, self.output("help", command))
-            examples = re.findall(r"^  tickpipe (.*)", text, re.MULTILINE)
+            examples = re.findall(r"^  tickpipe ([^|>\n]*)", text, re.MULTILINE)
             self.assertTrue(examples, command)
             for example in examples:
                 self.assertEqual(self.output(*shlex.split(example), "--help"), text)
