@@ -40,7 +40,9 @@ static tp_label field_label(const tp_ticker *ticker, field which) {
     case LOW: return tp_price_label(extreme->price, ticker->places, false);
     case PERCENT:
         if (ticker->reference != 0)
-            g_snprintf(label.text, sizeof label.text, "%+.2f%%", tp_ticker_change(ticker));
+            g_snprintf(label.text, sizeof label.text,
+                       ticker->last == ticker->reference ? "%.2f%%" : "%+.2f%%",
+                       tp_ticker_change(ticker));
         return label;
     default: g_strlcpy(label.text, extreme->time, sizeof label.text); return label;
     }

@@ -8,27 +8,41 @@ struct tp_monitor {
     tp_market *market;
     tp_screen *screen; /* One of these two is NULL. */
     tp_plain *plain;
-    tp_buffer ranking;
-    /* Rolling windows are open many at a time, and come oldest first. That one is the fullest. */
-    bool has_open_ranking, skips_ranking;
+    /* Rolling windows come many at a time, oldest first. These overlap the newest since the last
+     * flush, so the first is the one that reaches furthest back from now. */
+    GQueue rankings;
 };
+
+typedef struct ranking {
+    char end[TP_TIME_CHARS + 1];
+    tp_buffer text;
+} ranking;
+
+static void destroy_ranking(void *data) {
+    tp_buffer_free(&((ranking *)data)->text);
+    g_free(data);
+}
+
+static void start_ranking(GQueue *rankings, tp_text start, tp_text end) {
+    for (const ranking *oldest; (oldest = g_queue_peek_head(rankings)) != NULL &&
+                                tp_text_compare(tp_text_of(oldest->end), start) <= 0;)
+        destroy_ranking(g_queue_pop_head(rankings));
+    ranking *added = g_new0(ranking, 1);
+    memcpy(added->end, end.data, MIN(end.size, TP_TIME_CHARS));
+    g_queue_push_tail(rankings, added);
+}
 
 static void take_tag(tp_monitor *monitor, const tp_feed_row *row) {
     const tp_text *fields = row->fields;
-    tp_buffer *ranking = &monitor->ranking;
-    if (tp_text_is(fields[TP_FIELD_RANK], "1")) {
-        monitor->skips_ranking =
-            monitor->has_open_ranking || tp_text_is(fields[TP_FIELD_STATUS], "revised");
-        monitor->has_open_ranking |= tp_text_is(fields[TP_FIELD_STATUS], "open");
-        if (!monitor->skips_ranking) ranking->size = 0;
-    }
-    if (monitor->skips_ranking) return;
-    tp_buffer_append(ranking, " · ", ranking->size > 0 ? strlen(" · ") : 0);
-    tp_display_append(ranking, fields[TP_FIELD_TAG], "");
-    tp_buffer_append(ranking, " ", 1);
-    tp_buffer_append(ranking, fields[TP_FIELD_FREQ].data, fields[TP_FIELD_FREQ].size);
-    *tp_buffer_reserve(ranking, 1) = '\0';
-    tp_market_set_tags(monitor->market, ranking->data);
+    if (tp_text_is(fields[TP_FIELD_STATUS], "revised")) return;
+    if (tp_text_is(fields[TP_FIELD_RANK], "1"))
+        start_ranking(&monitor->rankings, fields[TP_FIELD_START], fields[TP_FIELD_END]);
+    tp_buffer *text = &((ranking *)g_queue_peek_tail(&monitor->rankings))->text;
+    tp_buffer_append(text, " · ", text->size > 0 ? strlen(" · ") : 0);
+    tp_display_append(text, fields[TP_FIELD_TAG], "");
+    tp_buffer_append(text, " ", 1);
+    tp_buffer_append(text, fields[TP_FIELD_FREQ].data, fields[TP_FIELD_FREQ].size);
+    *tp_buffer_reserve(text, 1) = '\0';
 }
 
 static const char *string_in(const cJSON *object, const char *name) {
@@ -67,7 +81,13 @@ static void take(void *state, tp_feed feed, const tp_feed_row *row) {
 }
 
 static bool flush(void *state, G_GNUC_UNUSED tp_error *err) {
-    ((tp_monitor *)state)->has_open_ranking = false;
+    tp_monitor *monitor = state;
+    const ranking *fullest = g_queue_peek_head(&monitor->rankings);
+    if (fullest == NULL) return true;
+    tp_market_lock(monitor->market);
+    tp_market_set_tags(monitor->market, fullest->text.data);
+    tp_market_unlock(monitor->market);
+    g_queue_clear_full(&monitor->rankings, destroy_ranking);
     return true;
 }
 
@@ -101,7 +121,7 @@ void tp_monitor_close(tp_monitor *monitor, const tp_context *context) {
     }
     tp_plain_close(monitor->plain);
     tp_market_destroy(monitor->market);
-    tp_buffer_free(&monitor->ranking);
+    g_queue_clear_full(&monitor->rankings, destroy_ranking);
     g_free(monitor);
 }
 

@@ -51,6 +51,10 @@ class Formats(SinkCase):
                     }
                     for _ in range(400)
                 ]
+                # White space alone is a blank row, unless only its first cell needs quotes.
+                records = [
+                    r for r in records if not "".join(v or "" for v in [*r.values()][1:]).isspace()
+                ]
                 with self.subTest(to=to, width=width):
                     self.output("cat", "-o", f"o.{to}", stdin="\n".join(map(json.dumps, records)))
                     want = [[value or "" for value in record.values()] for record in records]

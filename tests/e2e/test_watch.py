@@ -59,7 +59,7 @@ class Screen(SinkCase):
         )
         shape = ("-x", str(size[0]), "-y", str(size[1]), "-c", self.folder)
         self.tmux("new-session", "-d", *shape, "sh", "-c", script)
-        self.addCleanup(self.tmux, "kill-server")
+        self.addCleanup(self.tmux, "kill-session")
 
     def screen(self, *how):
         return self.tmux("capture-pane", "-p", *how)
