@@ -123,8 +123,12 @@ static void intern_prefetching(tp_keys *keys, const tp_cell *cells, uint32_t cou
         ids[i] = hash_cell(cells[i]);
         __builtin_prefetch(&keys->slots[ids[i] & keys->slot_mask]);
     }
-    for (uint32_t i = 0; i < count; i++)
-        __builtin_prefetch(tp_keys_at(keys, keys->slots[ids[i] & keys->slot_mask]) - 1);
+    for (uint32_t i = 0; i < count; i++) {
+        /* Both ends, as every other key lies across two cache lines. */
+        const char *end = (char *)tp_keys_at(keys, keys->slots[ids[i] & keys->slot_mask]);
+        __builtin_prefetch(end - sizeof(tp_key));
+        __builtin_prefetch(end - 1);
+    }
     for (uint32_t i = 0; i < count; i++) ids[i] = find(keys, cells[i], ids[i]);
 }
 
