@@ -30,7 +30,7 @@ class Run(subprocess.Popen):
     def lines(self):
         return self.log("out").splitlines()
 
-    def errors(self):
+    def messages(self):
         return self.log("err")
 
     def close(self):
@@ -59,7 +59,7 @@ class RunningCase(Case):
             over = run.poll() is not None or time.monotonic() > deadline
             if condition():
                 return
-            self.assertFalse(over, f"{run.returncode}: {run.errors()} {run.lines()[-20:]}")
+            self.assertFalse(over, f"{run.returncode}: {run.messages()} {run.lines()[-20:]}")
             time.sleep(0.01)
 
     def stop(self, run):
@@ -72,4 +72,4 @@ class RunningCase(Case):
 
         self.until(run, catches)
         run.terminate()
-        self.assertEqual(run.wait(PATIENCE_SECONDS), 0, run.errors())
+        self.assertEqual(run.wait(PATIENCE_SECONDS), 0, run.messages())

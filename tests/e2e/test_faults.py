@@ -132,7 +132,7 @@ class Ends(RunningCase):
             run.stdout.readline()
             run.stdout.close()
             self.assertIn(run.wait(30), [0, -13])
-            self.assertEqual(run.errors(), "")
+            self.assertEqual(run.messages(), "")
 
     def test_an_endless_compressed_record_is_refused_in_little_memory(self):
         for head in [b"a,b\n1,", b'a,b\n1,"', b'{"a":"', b"x"]:

@@ -75,7 +75,7 @@ class Folders(RunningCase):
             self.write(f"in/{number:03}.csv", large if number % 10 == 0 else "n,v\n1,x\n")
         limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24))  # noqa: E731
         run = self.start("cat", "in", "--bare", "--threads", "3", preexec_fn=limit)
-        self.assertEqual(run.wait(), 0, run.errors())
+        self.assertEqual(run.wait(), 0, run.messages())
         self.assertEqual(len(run.lines()), 30 * 30000 + 270)
 
     def test_a_missing_file_is_named_as_text(self):
@@ -104,16 +104,16 @@ class Pipes(RunningCase):
         with open(self.folder / "in.csv", "rb", buffering=0) as stdin:
             stdin.seek(15)
             run = self.start("cat", stdin=stdin)
-        self.assertEqual(run.wait(), 0, run.errors())
+        self.assertEqual(run.wait(), 0, run.messages())
         self.assertTrue(run.lines() == table(40000).decode().splitlines())
 
     def test_a_silent_pipe_gets_one_hint(self):
         os.mkfifo(self.folder / "fifo")
         run = self.start("cat", "fifo")
-        self.until(run, lambda: "--follow" in run.errors())
+        self.until(run, lambda: "--follow" in run.messages())
         self.append("fifo", "v\n1\n")
         self.assertEqual(run.wait(), 0)
-        self.assertEqual((run.lines(), run.errors().count("--follow")), (["v", "1"], 1))
+        self.assertEqual((run.lines(), run.messages().count("--follow")), (["v", "1"], 1))
 
 
 class Compression(RunningCase):

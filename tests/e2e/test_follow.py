@@ -85,12 +85,12 @@ class Files(Following):
         self.write("in.csv", "k,v\nb,3\nb,4\nb,5\n")
         run.send_signal(signal.SIGCONT)
         self.finish(run, 1, 3, 4, 5)
-        self.assertRegex(run.errors(), "in.csv: truncated")
-        self.assertRegex(run.errors(), '"line": ?3')
+        self.assertRegex(run.messages(), "in.csv: truncated")
+        self.assertRegex(run.messages(), '"line": ?3')
 
     def test_a_file_that_comes_later(self):
         run = self.follow("later/in.csv")
-        self.until(run, lambda: "waiting" in run.errors())
+        self.until(run, lambda: "waiting" in run.messages())
         self.write("later/in.csv", "k,v\na,1\n")
         self.finish(run, 1)
 
@@ -172,7 +172,7 @@ class Folders(Following):
         self.write("in/t.csv", "v\n3\n")
         self.expect(run, 1, 2, 3)
         subprocess.run(["gzip", self.folder / "in/t.csv.1"], check=True)
-        self.until(run, lambda: "compressed copy" in run.errors())
+        self.until(run, lambda: "compressed copy" in run.messages())
         self.append("in/t.csv", "4\n")
         self.finish(run, 1, 2, 3, 4)
 
@@ -185,7 +185,7 @@ class Folders(Following):
             packed = pack("\n".join(["v", *more]).encode())
             with open(self.folder / f"in/t.csv.{extension}", "wb", buffering=0) as writer:
                 writer.write(packed[:900])
-                self.until(run, lambda name=extension: f"{name}: not complete" in run.errors())
+                self.until(run, lambda name=extension: f"{name}: not complete" in run.messages())
                 writer.write(packed[900:])
             rows += more
             self.expect(run, *rows)

@@ -80,7 +80,7 @@ class Kills(RunningCase):
             run = self.start(*job, "--follow", env=faults)
             feed.go_on(choose.uniform(0, 0.3))
             run.kill()
-            self.assertEqual(run.wait(), -9, f"seed {SEED}: {run.errors()}")
+            self.assertEqual(run.wait(), -9, f"seed {SEED}: {run.messages()}")
             feed.go_on(choose.choice([0, 0, 0.05]))
         feed.finish()
         self.output(*job)
