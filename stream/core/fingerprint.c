@@ -12,7 +12,7 @@ static char *values_of(char **lines, tp_text prefix) {
 }
 
 static tp_quoted shown(char *values) {
-    if (values == NULL) return (tp_quoted){"not given"};
+    if (values == NULL || values[0] == '\0') return (tp_quoted){"not given"};
     return tp_quote(tp_text_of(g_strdelimit(values, "\n", ' ')));
 }
 

@@ -184,9 +184,9 @@ class Folders(Following):
             more = [f"{extension}{n}" for n in range(2000)]
             packed = pack("\n".join(["v", *more]).encode())
             with open(self.folder / f"in/t.csv.{extension}", "wb", buffering=0) as writer:
-                writer.write(packed[:900])
+                writer.write(packed[: len(packed) // 2])
                 self.until(run, lambda name=extension: f"{name}: not complete" in run.messages())
-                writer.write(packed[900:])
+                writer.write(packed[len(packed) // 2 :])
             rows += more
             self.expect(run, *rows)
         self.write("in/two.zip", zipped({"a.csv": "v\n1\n", "b.json": '{"v":2}'}))

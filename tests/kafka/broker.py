@@ -132,7 +132,7 @@ class KafkaCase(RunningCase):
         return self.running[-1]
 
     def kill(self, run):
-        self.assertIsNone(run.poll(), run.errors())
+        self.assertIsNone(run.poll(), run.messages())
         self.running.remove(run)
         run.kill()
         run.wait()
@@ -146,8 +146,8 @@ class KafkaCase(RunningCase):
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             for run in self.running:
-                self.assertIsNone(run.poll(), run.errors())
-            self.assertLess(time.monotonic(), deadline, [run.errors() for run in self.running])
+                self.assertIsNone(run.poll(), run.messages())
+            self.assertLess(time.monotonic(), deadline, [run.messages() for run in self.running])
             time.sleep(0.1)
 
     def lines_of(self, name):

@@ -69,7 +69,7 @@ class Answers(GroupCase):
         self.broker.produce(self.ticks, behind, "-p", 1)
         command = (*self.grouped("avg", "--revise", "1m"), "--stop-at-end")
         for run in [self.start(*command) for _ in range(2)]:
-            self.assertEqual(run.wait(120), 0, run.errors())
+            self.assertEqual(run.wait(120), 0, run.messages())
         rows = self.rows()
         self.assert_once(rows, self.finite(behind + ahead, "avg"))
         self.assertEqual(with_status(rows, "revised"), [])

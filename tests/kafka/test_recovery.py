@@ -96,7 +96,7 @@ class Recovery(GroupCase):
         self.wait_for_more_rows()
         self.finish("avg")
         for run in instances:
-            self.assertEqual(run.errors().count("lost Kafka"), 1, run.errors())
+            self.assertEqual(run.messages().count("lost Kafka"), 1, run.messages())
 
     def test_partitions_are_added_to_the_input(self):
         self.feed()

@@ -144,7 +144,7 @@ class Live(KafkaCase):
         self.broker.produce(self.ticks, lines[100:])
         self.wait_for_windows(lines, "--window", "1s")
         self.stop(run)
-        self.assertEqual(run.errors().count("lost Kafka"), 1, run.errors())
+        self.assertEqual(run.messages().count("lost Kafka"), 1, run.messages())
 
 
 class Checkpoints(KafkaCase):

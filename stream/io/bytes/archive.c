@@ -1,6 +1,7 @@
 /* zstd, xz and zip, by libarchive. */
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <locale.h>
 #include <unistd.h>
 
@@ -25,6 +26,8 @@ typedef struct unpacker {
 static tp_flow failure(unpacker *self, tp_error *err) {
     if (self->below_flow == TP_FLOW_ERROR || self->below_flow == TP_FLOW_WAIT)
         return self->below_flow;
+    errno = archive_errno(self->archive);
+    if (errno == EIO) return tp_bytes_unreadable(&self->bytes, err);
     const char *found = archive_error_string(self->archive);
     g_autofree char *line = tp_printable(found != NULL ? found : "it ends too soon");
     return tp_bytes_damaged(&self->bytes, line, err);
@@ -120,10 +123,7 @@ static tp_flow check_entries(const unpacker *self, tp_error *err) {
     const off_t size = lseek(self->fd, 0, SEEK_END);
     const ssize_t got =
         tp_read_at(self->fd, tail, sizeof tail, (uint64_t)MAX(size - ZIP_TAIL_BYTES, 0));
-    if (got < 0) {
-        tp_fail_errno(err, "%s: cannot read", self->bytes.name);
-        return TP_FLOW_ERROR;
-    }
+    if (got < 0) return tp_bytes_unreadable(&self->bytes, err);
     for (ssize_t at = got - ZIP_END_BYTES; at >= 0; at--) {
         if (memcmp(tail + at, "PK\5\6", 4) != 0) continue;
         const uint16_t stated =

@@ -26,6 +26,11 @@ void tp_bytes_destroy(tp_bytes *bytes) {
     g_free(bytes);
 }
 
+tp_flow tp_bytes_unreadable(const tp_bytes *bytes, tp_error *err) {
+    tp_fail_errno(err, "%s: cannot read", bytes->name);
+    return TP_FLOW_ERROR;
+}
+
 tp_flow tp_bytes_damaged(const tp_bytes *bytes, const char *found, tp_error *err) {
     tp_fail(err, "%s: the compressed data is damaged or cut short (%s)", bytes->name, found);
     return TP_FLOW_ERROR;

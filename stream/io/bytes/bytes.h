@@ -30,6 +30,8 @@ tp_flow tp_bytes_read(tp_bytes *bytes, tp_buffer *out, size_t size, tp_error *er
 /* The same into `peeked`, which the next read gives again. */
 tp_flow tp_bytes_peek(tp_bytes *bytes, size_t size, tp_error *err);
 void tp_bytes_destroy(tp_bytes *bytes); /* Accepts NULL. */
+/* Each fails, the first with the text of errno. */
+tp_flow tp_bytes_unreadable(const tp_bytes *bytes, tp_error *err);
 tp_flow tp_bytes_damaged(const tp_bytes *bytes, const char *found, tp_error *err);
 
 /* A borrowed descriptor. */

@@ -10,15 +10,10 @@
 
 enum { PIPE_BYTES = 1 << 20, HINT_AFTER_MS = 2000 };
 
-static tp_flow unreadable(const tp_bytes *bytes, tp_error *err) {
-    tp_fail_errno(err, "%s: cannot read", bytes->name);
-    return TP_FLOW_ERROR;
-}
-
 static tp_flow read_file(tp_bytes *bytes, tp_buffer *out, size_t size, tp_error *err) {
     tp_descriptor *self = (tp_descriptor *)bytes;
     const ssize_t got = tp_read_at(self->fd, out->data + out->size, size - out->size, self->offset);
-    if (got < 0) return unreadable(bytes, err);
+    if (got < 0) return tp_bytes_unreadable(bytes, err);
     self->offset += (size_t)got;
     out->size += (size_t)got;
     return out->size < size ? TP_FLOW_END : TP_FLOW_READY;
@@ -46,7 +41,7 @@ static tp_flow read_pipe(tp_bytes *bytes, tp_buffer *out, size_t size, tp_error 
         if (!becomes_readable(self)) return TP_FLOW_WAIT;
         const ssize_t got = read(self->fd, out->data + out->size, size - out->size);
         if (got == 0) return TP_FLOW_END;
-        if (got < 0 && errno != EINTR && errno != EAGAIN) return unreadable(bytes, err);
+        if (got < 0 && errno != EINTR && errno != EAGAIN) return tp_bytes_unreadable(bytes, err);
         self->offset += (size_t)MAX(got, 0);
         out->size += (size_t)MAX(got, 0);
     }

@@ -72,6 +72,7 @@ static void locate(tp_roster *roster, tp_file *file) {
     file->suspect = false;
     tp_sighting seen;
     if (tp_sight(-1, file->path, &seen) && tp_file_is(file, &seen)) return;
+    if (file->deleted && file->state.away) return;
     file->state.away = file->state.renamed = file->unsaved = true;
     file->active_ns = roster->now_ns;
     if (file->state.root != TP_NO_ROOT)
