@@ -66,6 +66,10 @@ bool tp_tiered_rows_add(tp_tiered_rows *rows, tp_batch *batch, const tp_cell *gr
     if (tp_levels_are_full(rows->levels) &&
         !(note_segment_end(rows, err) && tp_levels_end_segment(rows->levels, err)))
         return false;
+    int64_t unpriced = 0;
+    for (uint32_t row = 0; row < batch->count; row++) unpriced += batch->price[row] == TP_NO_VALUE;
+    out->ledger->used -= unpriced;
+    out->ledger->no_price += unpriced;
     uint32_t levels[TP_BATCH_ROWS];
     return (tp_levels_count(rows->levels, batch, groups, levels) ||
             drop_mixed(rows, batch, levels, out, err)) &&

@@ -368,10 +368,10 @@ void tp_convert(const tp_conversion *c, tp_selection *selection, tp_batch *batch
     uint32_t priced = 0;
     for (uint32_t i = 0; i < sound; i++) {
         const uint16_t row = kept[i];
-        if (!needs->listed_price) kept[priced] = row;
-        priced += !found.unpriced || batch->price[row] != TP_NO_VALUE;
+        kept[priced] = row;
+        priced += needs->listed_price || !found.unpriced || batch->price[row] != TP_NO_VALUE;
     }
     c->ledger->no_price += sound - priced;
     c->ledger->used += priced;
-    tp_batch_keep(batch, needs, kept, needs->listed_price ? sound : priced);
+    tp_batch_keep(batch, needs, kept, priced);
 }
