@@ -19,12 +19,12 @@ typedef struct track_state {
 
 struct tp_event_clock {
     int64_t lateness_ns;
-    int64_t heard_ns; /* From any track. */
-    GArray *tracks;   /* Of track_state. */
+    int64_t median_ns, heard_ns; /* Of all tracks together. */
+    GArray *tracks;              /* Of track_state. */
     struct {
-        recent recent; /* Of all tracks together. */
+        recent recent;
         int64_t first_ns, first_votes;
-    } run;
+    } run; /* This is what is saved. */
 };
 
 tp_event_clock *tp_event_clock_create(int64_t lateness_ns, int64_t wall_ns) {
@@ -91,9 +91,7 @@ void tp_event_clock_hear(tp_event_clock *clock, uint32_t track, const int64_t *t
         remember(&clock->run.recent, times[i]);
     }
     state->median_ns = median(&state->recent);
-    /* A new track's only row may be the wrong one, so the other tracks get a say. */
-    if (state->recent.count < ENOUGH_TO_OUTVOTE_ONE)
-        state->median_ns = MIN(state->median_ns, median(&clock->run.recent));
+    clock->median_ns = median(&clock->run.recent);
     state->heard_ns = clock->heard_ns = wall_ns;
 }
 
@@ -104,9 +102,16 @@ static track_state *heard_track(const tp_event_clock *clock, uint32_t track) {
     return state->recent.count > 0 ? state : NULL;
 }
 
+/* A new track has few rows to outvote a wrong one, so the other tracks get a say. */
+static int64_t best_guess(const tp_event_clock *clock, const track_state *state) {
+    if (state->recent.count < TP_RECENT_TIMES) return MIN(state->median_ns, clock->median_ns);
+    return state->median_ns;
+}
+
 int64_t tp_event_clock_position(const tp_event_clock *clock, uint32_t track) {
     const track_state *state = heard_track(clock, track);
-    return state != NULL ? state->median_ns : TP_NO_TIME;
+    if (state == NULL || state->recent.count < ENOUGH_TO_OUTVOTE_ONE) return TP_NO_TIME;
+    return best_guess(clock, state);
 }
 
 /* With no track that counts: the furthest of those that were the last to fall silent. */
@@ -114,8 +119,9 @@ static int64_t resting_position(const tp_event_clock *clock) {
     int64_t position_ns = TP_NO_TIME;
     for (uint32_t i = 0; i < clock->tracks->len; i++) {
         const track_state *state = heard_track(clock, i);
-        if (state != NULL && clock->heard_ns - state->heard_ns <= clock->lateness_ns)
-            position_ns = MAX(position_ns, settled(&state->recent, state->median_ns));
+        if (state == NULL || clock->heard_ns - state->heard_ns > clock->lateness_ns) continue;
+        const int64_t settled_ns = settled(&state->recent, best_guess(clock, state));
+        position_ns = MAX(position_ns, settled_ns);
     }
     if (position_ns != TP_NO_TIME) return position_ns;
     return settled(&clock->run.recent, median(&clock->run.recent));
@@ -139,7 +145,8 @@ tp_clock_reading tp_event_clock_read(tp_event_clock *clock, const tp_track *trac
             if (state == NULL || wall_ns - state->heard_ns >= clock->lateness_ns) continue;
             reading.due_ns = MIN(reading.due_ns, later_by(state->heard_ns, clock->lateness_ns));
         }
-        const int64_t position_ns = tp_event_clock_position(clock, i);
+        const int64_t position_ns =
+            tracks[i].backlog ? tp_event_clock_position(clock, i) : best_guess(clock, state);
         if (position_ns >= event_ns) continue;
         event_ns = position_ns;
         reading.held_by = i;

@@ -29,7 +29,7 @@ typedef struct tp_clock_reading {
 tp_clock_reading tp_event_clock_read(tp_event_clock *clock, const tp_track *tracks,
                                      uint32_t track_count, int64_t skipped_before_ns,
                                      int64_t wall_ns);
-/* TP_NO_TIME if the track has given no time. */
+/* Where a track with a backlog stands: TP_NO_TIME until it has given enough rows to tell. */
 int64_t tp_event_clock_position(const tp_event_clock *clock, uint32_t track);
 
 /* Tracks are not saved: each has a backlog after a restart until it is known to have none. */
