@@ -29,3 +29,8 @@ if(TICKPIPE_SANITIZE STREQUAL "thread")
   target_sources(tp_cli INTERFACE tsan/support.c)
   target_link_options(tp_cli INTERFACE LINKER:--wrap=g_mutex_lock,--wrap=g_mutex_unlock)
 endif()
+
+file(GLOB simulation CONFIGURE_DEPENDS simulation/*.c)
+add_executable(simulation_test ${simulation})
+target_link_libraries(simulation_test PRIVATE tp_engine tp_operators PkgConfig::cmocka)
+add_test(NAME simulation COMMAND simulation_test)
