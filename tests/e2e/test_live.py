@@ -1,0 +1,129 @@
+"""Live runs on a real pipe and the real clock. The simulation covers the rules in depth."""
+
+import signal
+import socket
+import subprocess
+import threading
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+from tests.support import TICKPIPE, Case
+
+HEADER = "symbol,time,price\n"
+PATIENCE_SECONDS = 60
+
+
+class Live(Case):
+    def start(self, *args, stdin=subprocess.PIPE):
+        job = subprocess.Popen(
+            [TICKPIPE, *args, "--follow", "--bare"],
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=self.folder,
+            text=True,
+        )
+        watchdog = threading.Timer(PATIENCE_SECONDS, job.kill)
+        watchdog.start()
+        self.enterContext(job)
+        self.addCleanup(job.kill)
+        self.addCleanup(watchdog.cancel)
+        return job
+
+    def send(self, job, text):
+        job.stdin.write(text)
+        job.stdin.flush()
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.02)
+
+
+class Windows(Live):
+    def test_a_quiet_feed_closes_its_window_and_a_late_tick_revises_it(self):
+        job = self.start("avg", "--window", "1s", "--lateness", "50ms")
+        window = "A,2024-05-06T10:00:00,2024-05-06T10:00:01"
+        self.send(job, HEADER + "A,2024-05-06T10:00:00.8,4\n")
+        self.assertEqual(job.stdout.readline(), f"{window},4,1,closed\n")
+        self.send(job, "A,2024-05-06T10:00:00.1,5\n")
+        self.assertEqual(job.stdout.readline(), f"{window},4.5,2,revised\n")
+        self.assertEqual(job.communicate(), ("", ""))
+        self.assertEqual(job.returncode, 0)
+
+    def test_updates_come_at_once_and_a_signal_stops_in_order(self):
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            job = self.start("avg", "--window", "1h", "--updates")
+            self.send(job, HEADER)
+            for price, totals in ((4, "4,1"), (6, "5,2")):
+                self.send(job, f"A,2024-05-06T10:00:00,{price}\n")
+                self.assertTrue(job.stdout.readline().endswith(f",{totals},open\n"))
+            job.send_signal(stop)
+            self.assertEqual(job.wait(), 0)
+            self.assertNotIn("closed", job.stdout.read())
+
+    def test_an_idle_run_is_never_woken(self):
+        job = self.start("avg", "--window", "1s", "--lateness", "50ms")
+        self.send(job, HEADER + "A,2024-05-06T10:00:00.9,4\n")
+        self.assertIn("closed", job.stdout.readline())
+
+        def activity():
+            tasks = Path(f"/proc/{job.pid}/task").iterdir()
+            return [(task / "schedstat").read_text() for task in tasks]
+
+        def slept_a_second():
+            before = activity()
+            time.sleep(1.1)
+            return activity() == before
+
+        self.until(slept_a_second)
+
+    def test_a_reader_that_pauses_makes_no_tick_late(self):
+        rows = (f"A,2024-05-06T10:00:{i // 1000:02}.999,{i % 7 + 1}\n" for i in range(30_000))
+        self.write("in.csv", HEADER + "".join(rows))
+        feed = subprocess.Popen(["cat", "in.csv"], stdout=subprocess.PIPE, cwd=self.folder)
+        self.enterContext(feed)
+        job = self.start("tiers", "--window=1s", "--lateness=500ms", stdin=feed.stdout)
+        time.sleep(1.5)
+        self.assertEqual(job.communicate()[0].count("\n"), 30_000)
+
+
+class Metrics(Live):
+    def free_port(self):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            return probe.getsockname()[1]
+
+    def scrape(self, port):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            with direct.open(f"http://127.0.0.1:{port}/metrics") as reply:
+                return reply.read().decode()
+        except urllib.error.URLError:
+            return ""
+
+    def test_promtool_accepts_them_whatever_the_input_is_called(self):
+        name = self.write('a"b\\c\n\x1b.csv', HEADER + "A,2024-05-06T10:00:00Z,4\nA,x,y\n")
+        port = self.free_port()
+        job = self.start("avg", name, "--metrics", str(port), "--lateness", "1h")
+        self.until(lambda: 'outcome="used"} 1' in self.scrape(port))
+        text = self.scrape(port)
+        subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
+        self.assertIn('operator="avg",outcome="rejected"} 1\n', text)
+        self.assertIn("\ntickpipe_event_clock_seconds 17149896", text)
+        self.assertRegex(text, r'\ntickpipe_input_holds_clock{input="a\\"b\\\\.*csv"} 1\n')
+        self.assertRegex(text, r"\ntickpipe_input_lag{.*} 0\n")
+        self.assertNotIn("\x1b", text)
+        listening = Path(f"/proc/{job.pid}/net/tcp").read_text()
+        self.assertIn(f"0100007F:{port:04X} 00000000:0000 0A", listening)
+        job.terminate()
+        self.assertEqual(job.wait(), 0)
+
+    def test_a_port_that_is_wrong_or_taken_is_named(self):
+        job = ("avg", "--follow", "--metrics")
+        self.refuses(2, ["--metrics", "70000"], *job, "70000")
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            port = taken.getsockname()[1]
+            self.refuses(1, ["--metrics", str(port), "in use"], *job, port)
