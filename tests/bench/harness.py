@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
@@ -129,6 +130,7 @@ class Bench:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._generate(data, self.scratch / "unfinished").rename(path)
+            os.sync()  # Writing it back later would disturb a timed run.
         return path
 
     def _generate(self, data: Data, path: Path) -> Path:

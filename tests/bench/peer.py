@@ -2,14 +2,19 @@
 
 import os
 import pickle
-import resource
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from tests.bench.harness import remove
 from tests.bench.jobs import Job
+
+
+def peak_mib() -> float:
+    """getrusage would count the size of the parent too."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def main() -> None:
@@ -41,7 +46,7 @@ def main() -> None:
                 feeder.kill()
                 feeder.wait()
         signal.alarm(0)
-        print(wall_s, cpu_s, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, flush=True)
+        print(wall_s, cpu_s, peak_mib(), flush=True)
 
 
 if __name__ == "__main__":
