@@ -69,7 +69,7 @@ static bool pass_batch(void *state, G_GNUC_UNUSED unsigned lane, tp_batch *batch
             kept[count++] = (uint16_t)row;
             continue;
         }
-        tp_count_duplicate(self->out->ledger);
+        tp_count_duplicate(&self->wrapper, batch, row, self->out->ledger);
         if (!take_repeat(self, err)) return false;
     }
     return tp_wrapper_pass(&self->wrapper, batch, kept, count, self->out, err);

@@ -20,7 +20,7 @@ static bool add(tp_operator *op, G_GNUC_UNUSED unsigned lane, tp_batch *batch, t
                                      : tp_seen_note(self->seen, tp_cell_text(batch->key[row]),
                                                     batch->time[row], tp_cell_text(batch->id[row]));
         if (sighting == TP_SEEN_FIRST) kept[count++] = (uint16_t)row;
-        if (sighting == TP_SEEN_BEFORE) tp_count_duplicate(out->ledger);
+        if (sighting == TP_SEEN_BEFORE) tp_count_duplicate(&self->wrapper, batch, row, out->ledger);
         if (sighting == TP_SEEN_TOO_LATE)
             tp_output_reject(out, batch, row,
                              "too late: --dedup has forgotten the ids of its time; raise --revise "

@@ -10,9 +10,13 @@ typedef struct tp_wrapper {
     bool hides_key; /* The inner operator groups only by a --key that was given, and none was. */
 } tp_wrapper;
 
-TP_INLINE void tp_count_duplicate(tp_ledger *ledger) {
+/* A row counts under the first that fits, and no price comes before a duplicate. */
+TP_INLINE void tp_count_duplicate(const tp_wrapper *wrapper, const tp_batch *batch, uint32_t row,
+                                  tp_ledger *ledger) {
+    const bool unpriced = wrapper->op.needs.listed_price && batch->price[row] == TP_NO_VALUE;
     ledger->used--;
-    ledger->duplicate++;
+    ledger->no_price += unpriced;
+    ledger->duplicate += !unpriced;
 }
 
 /* Passes the rows of `kept`, which ascend, to the inner operator. */

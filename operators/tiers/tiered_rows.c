@@ -21,7 +21,7 @@ tp_tiered_rows *tp_tiered_rows_create(const tp_tiers_plan *plan) {
     tp_tiered_rows *rows = g_new(tp_tiered_rows, 1);
     *rows =
         (tp_tiered_rows){.plan = plan,
-                         .levels = tp_levels_create(&plan->cuts, memory_bytes / 4 * 3),
+                         .levels = tp_levels_create(&plan->cuts, memory_bytes / 2),
                          .shelf = tp_shelf_create(&plan->kept, memory_bytes / 8, plan->setup.lanes),
                          .segment_ends = g_array_new(false, false, sizeof(size_t))};
     return rows;

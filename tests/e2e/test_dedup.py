@@ -65,6 +65,11 @@ class Dedup(Case):
         got = self.output("cat", "--dedup", "n", stdin="n,v\n1,a\n2,b\n1,c\n")
         self.assertEqual(got, "n,v\n1,a\n2,b\n")
 
+    def test_a_repeated_row_with_no_price_counts_as_having_none(self):
+        self.output("tiers", "--dedup", "n", "--stats", "s", stdin="n,price\n1,\n1,\n2,5\n2,5\n")
+        ledger = json.loads(self.read("s"))
+        self.assertEqual([ledger[name] for name in ["no_price", "duplicate", "used"]], [2, 1, 1])
+
     def test_a_header_alone(self):
         self.assertEqual(self.output("cat", "--dedup", "n", stdin="n,v\n"), "n,v\n")
 
