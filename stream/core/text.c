@@ -9,7 +9,7 @@ static const char *const wide_spaces[] = {"\xC2\xA0", "\xE2\x80\xAF", "\xE3\x80\
 static size_t space_size(tp_text text, bool at_end) {
     if (text.size == 0) return 0;
     const char edge = text.data[at_end ? text.size - 1 : 0];
-    if ((uint8_t)edge < 0x80) return g_ascii_isspace(edge) ? 1 : 0;
+    if ((uint8_t)edge < 0x80) return g_ascii_isspace(edge) || edge == '\0' ? 1 : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(wide_spaces); i++) {
         const size_t size = strlen(wide_spaces[i]);
         if (size > text.size || edge != wide_spaces[i][at_end ? size - 1 : 0]) continue;

@@ -63,7 +63,8 @@ TP_INLINE bool tp_text_take(tp_text *rest, void *bytes, size_t size) {
     return true;
 }
 
-/* Drops white space, no-break and ideographic spaces included, from both ends. */
+/* Drops white space from both ends: no-break and ideographic spaces too, and the NULs that pad
+ * fixed-width exports. */
 tp_text tp_text_trim(tp_text text);
 
 /* For text that is not empty: false if that would surely drop nothing. */

@@ -7,7 +7,7 @@
 #include "stream/decode/convert.h"
 #include "stream/decode/learning/lesson.h"
 
-enum { SMALL_CHUNK_BYTES = 4096, KEPT_OF_LONG_RECORD_BYTES = 4096 };
+enum { SMALL_CHUNK_BYTES = 256, KEPT_OF_LONG_RECORD_BYTES = 4096 };
 enum { JOINT, BODY };
 
 typedef struct view_state {

@@ -81,7 +81,9 @@ static void note_member(reply *said, tp_text key, tp_text value) {
 typedef enum verdict { SUCCEEDED, HAS_NO_DATA, FAILED } verdict;
 
 static verdict judge(const walk *w, const reply *said) {
-    const tp_text code = text_of(w, said->code), message = text_of(w, said->message);
+    tp_text code = text_of(w, said->code);
+    const tp_text message = text_of(w, said->message);
+    if (code.size > 2 && memcmp(code.data + code.size - 2, ".0", 2) == 0) code.size -= 2;
     if (tp_text_is(code, "-1") && !said->has_more &&
         (message.size == 0 || g_ascii_strncasecmp(message.data, "no data", 7) == 0))
         return HAS_NO_DATA;

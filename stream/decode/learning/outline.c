@@ -124,6 +124,7 @@ static bool is_prose(tp_outline *outline, uint32_t at) {
     const tp_line *line = tp_outline_line(outline, at);
     const tp_text text = tp_text_trim(tp_frame_record(&outline->frame, line->record));
     const bool fits = has_usual_width(outline, line);
+    if (at == 0 && text.size <= 5 && strncmp(text.data, "sep=", 4) == 0) return true; /* Excel's. */
     if (line->comment)
         return !fits || line->nonempty < outline->usual_width / 2 || text.data[1] == ' ';
     return (!fits || (line->nonempty == 1 && outline->usual_width > 2)) && !line->valued &&

@@ -1,0 +1,141 @@
+"""The framers and the number reader against Python's csv, json and decimal, on seeded input that
+spans several chunks, for every kernel."""
+
+import csv
+import io
+import json
+import random
+from decimal import ROUND_HALF_EVEN, Decimal, localcontext
+
+from tests.support import Case
+
+RUNS = [("portable", 1), ("avx2", 3), ("avx512", 2)]
+PIECES = ["a", "bc", "7", " ", ",", '"', "\n", "\r\n", "é", "股", "😀", "\\", "}", "]", "{", "\t"]
+
+
+def some_text(rng, pieces=PIECES):
+    return "".join(rng.choices(pieces, k=rng.choice([0, 1, 2, 5, 40])))
+
+
+def some_value(rng, depth):
+    kind = rng.randrange(8 if depth < 3 else 6)
+    if kind < 3:
+        return some_text(rng)
+    if kind < 6:
+        return rng.choice([None, True, False, 0, -3, 10**40, 0.5, 1e-9, rng.randrange(10**9)])
+    if kind == 6:
+        return [some_value(rng, depth + 1) for _ in range(rng.randrange(3))]
+    return some_record(rng, depth + 1)
+
+
+def some_record(rng, depth=0):
+    names = ["a", "b", "c", 'q"', "长", "long" * 20]
+    if rng.random() < 0.3:
+        rng.shuffle(names)
+    return {name: some_value(rng, depth) for name in names if rng.random() < 0.6 - 0.15 * depth}
+
+
+def flatten(record, prefix=""):
+    for name, value in record.items():
+        if isinstance(value, dict) and value:
+            yield from flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, None if value == "" else value
+
+
+def some_number(rng):
+    def digits(most):
+        return "".join(rng.choices("0123456789500", k=rng.randint(1, most)))
+
+    text = rng.choice(["", "", "", "-", "+"]) + digits(rng.choice([3, 3, 12]))
+    if rng.random() < 0.8:
+        text += "." + digits(rng.choice([2, 4, 8, 13, 30]))
+    return text + (f"e{rng.randint(-15, 2)}" if rng.random() < 0.1 else "")
+
+
+class Properties(Case):
+    def each_run(self, *args):
+        for kernel, threads in RUNS:
+            yield self.output(*args, "--threads", threads, env={"TICKPIPE_KERNEL": kernel})
+
+    def assert_rows(self, got, wanted):
+        for number, (row, wanted_row) in enumerate(zip(got, wanted, strict=True)):
+            self.assertEqual(row, wanted_row, f"row {number}")
+
+    def test_csv_reads_as_python_wrote_it(self):
+        for seed, quoting in enumerate([csv.QUOTE_MINIMAL, csv.QUOTE_ALL] * 2):
+            rng = random.Random(seed)
+            pieces = PIECES if seed < 2 else [p for p in PIECES if "\n" not in p]
+            rows = [[f"r{n}", some_text(rng, pieces), some_text(rng, pieces)] for n in range(15000)]
+            text = io.StringIO()
+            csv.writer(text, quoting=quoting).writerows([["id", "x", "y"], *rows])
+            bad_line = text.getvalue().count("\n") + 1
+            self.write("in.csv", text.getvalue() + "short\n")
+            for got in self.each_run("cat", "in.csv", "--to", "jsonl", "--rejects", "bad.jsonl"):
+                read = [[v or "" for v in json.loads(r).values()] for r in got.split("\n")[:-1]]
+                self.assert_rows(read, rows)
+                self.assertEqual(json.loads(self.read("bad.jsonl"))["line"], bad_line)
+
+    def test_json_reads_as_python_does(self):
+        rng = random.Random(1)
+        records = [{"n": n} | some_record(rng) for n in range(5000)]
+        shapes = [
+            "".join(json.dumps(r, ensure_ascii=r["n"] % 2) + "\n" for r in records),
+            json.dumps(records, separators=(",", ":"), ensure_ascii=False),
+            json.dumps({"retCode": 1, "data": records, "after": [{"n": 0}]}, indent=1),
+            "\n".join(json.dumps({"data": records[n : n + 50]}) for n in range(0, 5000, 50)),
+        ]
+        wanted = [list(flatten(record)) for record in records]
+        for text in shapes:
+            self.write("in.json", text)
+            for got in self.each_run("cat", "in.json", "--to", "jsonl"):
+                self.assert_rows(
+                    [list(json.loads(r).items()) for r in got.split("\n")[:-1]], wanted
+                )
+
+    def test_json_is_refused_when_python_refuses_it(self):
+        rng = random.Random(2)
+        lines, valid = ['{"n":-1}'], []
+        for n in range(6000):
+            value = json.dumps(some_value(rng, 1))
+            at = rng.randrange(len(value))
+            value = value[:at] + rng.choice([*'"\\,:.e-0{}[]x\t', ""]) + value[at + n % 2 :]
+            lines.append(f'{{"n":{n},"v":{value},"end":0}}')
+            try:
+                json.loads(lines[-1])
+                valid.append(str(n))
+            except ValueError:
+                # Text after a whole record is a bad row of its own, which leaves the record good.
+                try:
+                    json.JSONDecoder().raw_decode(lines[-1])
+                    lines.pop()
+                except ValueError:
+                    pass
+        self.write("in.jsonl", "\n".join(lines))
+        for got in self.each_run("cat", "in.jsonl", "--select", "n", "--rejects", "bad.jsonl"):
+            self.assert_rows(got.split()[2:], valid)
+
+    def test_utf8_is_checked_as_python_does(self):
+        rng = random.Random(3)
+        edges = [0x41, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC1, 0xC2, 0xE0, 0xED, 0xF0, 0xF4, 0xF5]
+        cells = [b"x" * (n % 70) + bytes(rng.choices(edges, k=1 + n % 4)) for n in range(20000)]
+        self.write("in.csv", b"n,text\n" + b"".join(b"%d,%s\n" % row for row in enumerate(cells)))
+        valid = [str(n) for n, c in enumerate(cells) if c.decode(errors="ignore").encode() == c]
+        for got in self.each_run("cat", "in.csv", "--select", "n", "--rejects", "bad.jsonl"):
+            self.assert_rows(got.split()[1:], valid)
+
+    def test_numbers_are_rounded_once(self):
+        rng = random.Random(4)
+        numbers = [some_number(rng) for _ in range(6000)]
+        numbers = sorted(numbers[:3000], key=len) + numbers[3000:]
+        rows = "".join(f"K{n:05},2024-03-01,{text}\n" for n, text in enumerate(numbers))
+        self.write("in.csv", "symbol,time,price\n" + rows)
+        for scale in (1, 10000, 3):
+            with localcontext(prec=100):
+                wanted = [
+                    (Decimal(text) / scale).quantize(Decimal("1e-12"), ROUND_HALF_EVEN)
+                    for text in numbers
+                ]
+            options = ["--keep-zero", "--bare", "--price-scale", scale]
+            for got in self.each_run("avg", "in.csv", *options):
+                self.assert_rows([Decimal(row.split(",")[3]) for row in got.split()], wanted)
