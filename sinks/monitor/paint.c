@@ -31,6 +31,7 @@ int tp_paint(int y, int x, int limit, attr_t style, const char *text) {
     attrset(style);
     mvaddnstr(y, x, shown.data, (int)shown.size);
     if (is_cut) addstr("…");
+    attrset(A_NORMAL);
     return x + (int)width + is_cut;
 }
 

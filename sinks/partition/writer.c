@@ -215,7 +215,7 @@ tp_sink *tp_partition_sink_open(const tp_sink_setup *setup, tp_error *err) {
         .partitions = g_hash_table_new_full(hash_key, keys_equal, tp_partition_destroy, NULL),
         .spellings = tp_spellings_create(),
         .waiting = g_ptr_array_new(),
-        .budget_bytes = CLAMP(setup->memory_bytes / 2, PIECE_BYTES, MOST_HELD_BYTES),
+        .budget_bytes = CLAMP(setup->memory_bytes / 4, PIECE_BYTES, MOST_HELD_BYTES),
         .staged = g_ptr_array_new(),
         .resumed = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, tp_partition_destroy),
         .unsaved = g_ptr_array_new()};
