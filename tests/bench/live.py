@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 
 from tests.bench.harness import Bench, BenchError, Case, Command, Result, duration, output_of, piped
 from tests.bench.versus import QUOTES, TRADES
@@ -54,12 +55,14 @@ def paced_replay(bench: Bench) -> Result:
     return Result(None, beside, f"{duration(drift_s)} off", "10 ms", drift_s <= 0.01)
 
 
-def flat_memory(bench: Bench) -> Result:
-    """Each day has 200 stocks of its own."""
+def flat_memory(bench: Bench, churn: int) -> Result:
+    """With `churn`, each day has 200 stocks of its own."""
     short, long = (
         bench.time_once(
             [bench.tickpipe, "avg", "--follow"],
-            bench.generator(TRADES.but(days * 1_000_000, seconds=days * 86400, keys=200, churn=1)),
+            bench.generator(
+                TRADES.but(days * 1_000_000, seconds=days * 86400, keys=200, churn=churn)
+            ),
         )
         for days in (5, 30)
     )
@@ -72,5 +75,6 @@ LIVE: dict[str, Case] = {
     "live-pipe": pipe_rate,
     "live-delay": delay,
     "paced-replay": paced_replay,
-    "30-days": flat_memory,
+    "30-days": partial(flat_memory, churn=0),
+    "30-days-new-stocks": partial(flat_memory, churn=1),
 }
