@@ -43,6 +43,8 @@ static bool start_task(tp_assembly *assembly, size_t index, tp_error *err) {
                       .calendar = open_calendar(&wanted->op, err),
                       .lateness_ns = wanted->op.lateness_ns};
     if (task->calendar == NULL) return false;
+    /* --dedup takes as much memory as the operator behind it. */
+    const size_t sharers = wanted->view.roles[TP_ROLE_ID] != NULL ? 2 : 1;
     assembly->setups[index] = (tp_operator_setup){
         .settings = &wanted->op,
         .view = &wanted->view,
@@ -52,7 +54,7 @@ static bool start_task(tp_assembly *assembly, size_t index, tp_error *err) {
         .live = assembly->mode.live,
         .one_input = tp_inputs_are_one(request),
         .lanes = tp_pool_lanes(assembly->run.pool),
-        .memory_bytes = request->memory_bytes / request->task_count,
+        .memory_bytes = request->memory_bytes / request->task_count / sharers,
     };
     task->op = tp_assembly_new_operator(assembly, index, &assembly->setups[index], err);
     return task->op != NULL;

@@ -114,12 +114,11 @@ tp_operator *tp_finite_dedup_create(const tp_wrapper *wrapper, const tp_operator
         .start = tp_wrapper_start, .add = add, .finish = finish, .destroy = destroy};
     tp_needs kept = wrapper->op.needs;
     kept.id = false;
-    /* The inner operator takes its memory only after the large sorter has given it back. */
     finite_dedup *self = g_new(finite_dedup, 1);
     *self = (finite_dedup){.wrapper = *wrapper,
-                           .shelf = tp_shelf_create(&kept, setup->memory_bytes / 16, 1),
-                           .identities = tp_sorter_create(setup->memory_bytes / 4, 1),
-                           .repeats = tp_sorter_create(setup->memory_bytes / 16, 1)};
+                           .shelf = tp_shelf_create(&kept, setup->memory_bytes / 8, 1),
+                           .identities = tp_sorter_create(setup->memory_bytes / 2, 1),
+                           .repeats = tp_sorter_create(setup->memory_bytes / 8, 1)};
     self->wrapper.op.type = &type;
     return &self->wrapper.op;
 }

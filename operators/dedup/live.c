@@ -34,7 +34,7 @@ static bool advance(tp_operator *op, const tp_moment *moment, tp_output *out, tp
     const bool cut_short =
         moment->event_ns != TP_NO_TIME &&
         tp_seen_forget(self->seen, moment->event_ns - self->setup.settings->lateness_ns,
-                       self->setup.memory_bytes / 2);
+                       self->setup.memory_bytes);
     if (cut_short && !self->told_of_memory)
         tp_notify(self->setup.context,
                   "--memory is reached, so --dedup forgets its oldest ids sooner than --revise; "

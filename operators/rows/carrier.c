@@ -94,10 +94,11 @@ bool tp_carrier_start(tp_carrier *carrier, tp_output *out, tp_error *err) {
 bool tp_carrier_offer(tp_carrier *carrier, const tp_batch *batch, tp_output *out, tp_error *err) {
     if (carrier->begun) return true;
     const tp_operator_setup *setup = &carrier->setup;
-    const bool settled = !batch->sparse && setup->one_input && !setup->live;
+    const bool settled =
+        batch->columns_complete || (!batch->sparse && setup->one_input && !setup->live);
     carrier->free_form = out->sink->free_form && (batch->sparse || !settled);
     if (carrier->free_form) return begin(carrier, out, err);
-    if (!settled && !batch->columns_complete && !setup->live) return true;
+    if (!settled && !setup->live) return true;
     tp_column_map map;
     if (!tp_column_union_learn(carrier->columns, batch, MIN(batch->count, 1), &map, err))
         return false;

@@ -132,7 +132,11 @@ static bool check_ledger(const sim_stream *stream, const sim_result *live, const
     if (got->rejected != live->rejects.written_ns->len)
         return tp_fail(err, "%" PRId64 " rows count as rejected, and %u were written",
                        got->rejected, live->rejects.written_ns->len);
-    if (got->used == want->used && got->no_price == want->no_price &&
+    /* `tiers` may reject a row with no price, whose copies then count as having none. */
+    const bool more_unpriced = stream->job.kind == SIM_TIERS && got->rejected > 0 &&
+                               stream->job.view.roles[TP_ROLE_ID] != NULL &&
+                               got->no_price > want->no_price;
+    if (got->used == want->used && (got->no_price == want->no_price || more_unpriced) &&
         got->off_session == want->off_session)
         return true;
     return tp_fail(err, "the ledgers differ: %" PRId64 " used live, %" PRId64 " finite", got->used,
