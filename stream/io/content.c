@@ -96,7 +96,10 @@ static tp_flow spool(tp_content *content, tp_error *err) {
         flow = TP_FLOW_ERROR;
     }
     tp_buffer_free(&block);
-    return flow == TP_FLOW_END ? TP_FLOW_READY : flow;
+    if (flow != TP_FLOW_END) return flow;
+    tp_bytes_destroy(&content->descriptor->bytes);
+    content->descriptor = tp_descriptor_create(content->spool_fd, content->name, false, NULL);
+    return TP_FLOW_READY;
 }
 
 /* Leaves `zip` NULL if the content is no archive. */
@@ -117,8 +120,7 @@ static tp_flow open_archive(tp_content *content, tp_error *err) {
     if (packing != TP_ZIP) return TP_FLOW_READY;
     if (!descriptor->seekable) flow = spool(content, err);
     if (flow != TP_FLOW_READY) return flow;
-    content->zip =
-        tp_zip_open(descriptor->seekable ? descriptor->fd : content->spool_fd, content->name, err);
+    content->zip = tp_zip_open(content->descriptor, err);
     return content->zip != NULL ? TP_FLOW_READY : TP_FLOW_ERROR;
 }
 
@@ -144,8 +146,6 @@ bool tp_content_is_verbatim(const tp_content *content) {
 
 uint64_t tp_content_offset(const tp_content *content) {
     const tp_descriptor *descriptor = content->descriptor;
-    if (content->zip != NULL && descriptor->seekable)
-        return (uint64_t)lseek(descriptor->fd, 0, SEEK_CUR);
     return descriptor->offset - descriptor->bytes.peeked.size;
 }
 

@@ -8,15 +8,12 @@
 #include "stream/io/follow/follower.h"
 #include "stream/io/names.h"
 #include "stream/io/sequence.h"
-
-static bool find(const char *path, struct stat *status) {
-    return (tp_path_is_stdin(path) ? fstat(STDIN_FILENO, status) : stat(path, status)) == 0;
-}
+#include "stream/io/walk.h"
 
 static bool is_pipe(const char *path) {
     struct stat status;
     if (tp_path_is_stdin(path)) return true;
-    return find(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+    return tp_stat_input(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
 /* A path that is not there yet is expected to become a file. */
@@ -91,8 +88,7 @@ static char *nearest_real_path(const char *path) {
 
 static bool same_file(const struct stat *status, const char *path) {
     struct stat other;
-    return stat(path, &other) == 0 && other.st_dev == status->st_dev &&
-           other.st_ino == status->st_ino;
+    return stat(path, &other) == 0 && tp_same_file(&other, status);
 }
 
 static bool lies_inside(const char *path, const struct stat *folder) {
@@ -110,7 +106,7 @@ bool tp_files_check_output(char **paths, const char *output, tp_error *err) {
         g_autofree char *input = tp_path_shown(*paths);
         g_autofree char *awaited = g_canonicalize_filename(*paths, NULL);
         struct stat status;
-        const bool exists = find(*paths, &status);
+        const bool exists = tp_stat_input(*paths, &status);
         if (exists && S_ISDIR(status.st_mode) && lies_inside(output, &status))
             return tp_refuse(err, "%s lies inside the input folder %s; write somewhere else", shown,
                              input);

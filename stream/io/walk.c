@@ -15,8 +15,18 @@ typedef struct trail {
 static bool walk_folder(const tp_walker *walker, const char *path, const trail *here,
                         tp_error *err);
 
+bool tp_stat_input(const char *path, struct stat *status) {
+    return (tp_path_is_stdin(path) ? fstat(STDIN_FILENO, status) : stat(path, status)) == 0;
+}
+
 static bool unless_gone(const tp_walker *walker, const char *path, tp_error *err) {
     return (errno == ENOENT && walker->setup->follow) || tp_fail_path(err, path, "cannot open");
+}
+
+/* Reading the run's own messages would make bad rows, and so more messages, without end. */
+static bool is_stderr(const struct stat *status) {
+    struct stat own;
+    return fstat(STDERR_FILENO, &own) == 0 && tp_same_file(&own, status);
 }
 
 static bool visit(const tp_walker *walker, const char *folder, const char *name, const trail *outer,
@@ -24,10 +34,11 @@ static bool visit(const tp_walker *walker, const char *folder, const char *name,
     g_autofree char *path = g_build_filename(folder, name, NULL);
     struct stat status;
     if (stat(path, &status) != 0) return unless_gone(walker, path, err);
-    if (S_ISREG(status.st_mode)) return walker->file(walker->state, path, &status, err);
+    if (S_ISREG(status.st_mode))
+        return is_stderr(&status) || walker->file(walker->state, path, &status, err);
     if (!S_ISDIR(status.st_mode) || tp_folder_is_skipped(walker->setup, name)) return true;
     for (const trail *at = outer; at != NULL; at = at->outer) {
-        if (at->status->st_dev != status.st_dev || at->status->st_ino != status.st_ino) continue;
+        if (!tp_same_file(at->status, &status)) continue;
         errno = ELOOP;
         return tp_fail_path(err, path, "leads back to a folder above it");
     }
@@ -67,8 +78,7 @@ static bool walk_folder(const tp_walker *walker, const char *path, const trail *
 
 bool tp_walk(const tp_walker *walker, const char *path, tp_error *err) {
     struct stat status;
-    if ((tp_path_is_stdin(path) ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
-        return unless_gone(walker, path, err);
+    if (!tp_stat_input(path, &status)) return unless_gone(walker, path, err);
     const bool is_folder = S_ISDIR(status.st_mode) && !tp_path_is_stdin(path);
     g_autofree char *within = g_strconcat(path, is_folder ? "/" : "", NULL);
     if (tp_path_is_skipped(walker->setup, within)) return true;

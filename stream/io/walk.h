@@ -6,6 +6,12 @@
 
 #include "stream/io/files.h"
 
+bool tp_stat_input(const char *path, struct stat *status); /* "-" is stdin. */
+
+TP_INLINE bool tp_same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 typedef struct tp_walker {
     const tp_files_setup *setup;
     bool (*file)(void *state, const char *path, const struct stat *status, tp_error *err);

@@ -89,6 +89,14 @@ class Folders(RunningCase):
         self.refuses(2, ["also an input"], "cat", "in/a.csv", "-o", "same.csv")
         self.assertEqual(self.read("in/a.csv"), "v\n1\n")
 
+    def test_a_run_does_not_read_what_it_prints(self):
+        self.write("in/a.csv", "v\n1\n")
+        self.write("in/log", "v\nearlier\n")
+        with open(self.folder / "in/log", "ab") as log:
+            run = self.start("cat", "in", stderr=log)
+            self.assertEqual((run.wait(), run.lines()), (0, ["v", "1"]))
+            self.assertEqual(self.start("cat", "in", stdout=log).wait(), 2)
+
 
 class Pipes(RunningCase):
     def test_sizes_around_a_chunk(self):

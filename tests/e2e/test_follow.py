@@ -8,6 +8,7 @@ import subprocess
 import time
 
 from tests.e2e.test_files import PACKERS, zipped
+from tests.faults import environment
 from tests.running import RunningCase
 
 
@@ -203,6 +204,18 @@ class Folders(Following):
         self.write("in/t.csv.gz", gzip.compress(b"v\n1\n")[:-3])
         os.utime(self.folder / "in/t.csv.gz", (1, 1))
         self.refuses(1, ["in/t.csv.gz", "cut short"], "cat", "in", "--follow")
+
+    def test_changes_are_polled_for_when_the_kernel_has_no_watches_left(self):
+        self.write("in/a.csv", "v\n1\n")
+        self.write("b.csv", "v\n2\n")
+        run = self.follow("in", "b.csv", env=environment(call="watch", how="onward"))
+        self.expect(run, 1, 2)
+        for name, row in [("in/a.csv", 3), ("b.csv", 4)]:
+            self.rename(name, f"{name}.1")
+            self.append(f"{name}.1", f"{row}\n")
+            self.write(name, f"v\n{row + 2}\n")
+        self.finish(run, 1, 2, 3, 4, 5, 6)
+        self.assertEqual(run.messages().count("max_user_watches"), 1)
 
     def test_more_files_than_descriptors(self):
         for number in range(300):

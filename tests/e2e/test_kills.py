@@ -1,4 +1,4 @@
-"""Kills at random moments while the input grows and rotates. Every result must come once.
+"""Kills and full disks, while the input grows and rotates. Every result must come once.
 
 TICKPIPE_KILLS sets the kills in each test, and TICKPIPE_SEED the seed.
 """
@@ -67,6 +67,15 @@ class Feed:
 
 
 class Kills(RunningCase):
+    def harass_once(self, job, feed, **fault):
+        faults = environment(haste=25, at=feed.choose.randrange(1, 25), **fault)
+        run = self.start(*job, "--follow", env=faults)
+        feed.go_on(feed.choose.uniform(0, 0.3))
+        run.kill()
+        if run.wait() != -9:
+            self.assertEqual(fault["how"], "onward", f"seed {SEED}: {run.messages()}")
+            self.assertIn("No space left", run.messages())
+
     def harass(self, *job):
         """Runs the job through the kills and to its end, and writes its ticks to all.csv."""
         choose = random.Random(f"{SEED} {self.id()}")
@@ -74,13 +83,11 @@ class Kills(RunningCase):
         job = [*job, "--checkpoint", "state", "--rejects", "bad.jsonl", "--stats", "stats.json"]
         self.output(*job)
         for _ in range(KILLS):
-            # Half of the kills fall on a write, sync or rename, where the narrow gaps are.
-            call = choose.choice(["write", "write", "sync", "none", "none", "none"])
-            faults = environment(haste=25, call=call, at=choose.randrange(1, 25), how="kill")
-            run = self.start(*job, "--follow", env=faults)
-            feed.go_on(choose.uniform(0, 0.3))
-            run.kill()
-            self.assertEqual(run.wait(), -9, f"seed {SEED}: {run.messages()}")
+            # Half of the kills fall on a write or a sync, where the narrow gaps are.
+            call = choose.choice(["write", "sync", "none", "none"])
+            self.harass_once(job, feed, call=call, how="kill")
+            if choose.random() < 0.25:
+                self.harass_once(job, feed, call="write", how="onward")
             feed.go_on(choose.choice([0, 0, 0.05]))
         feed.finish()
         self.output(*job)

@@ -1,6 +1,6 @@
 /* Preloaded into tickpipe by the tests, to make the system fail it.
  *
- *   FAULT_CALL    read, write, sync or rename
+ *   FAULT_CALL    read, write, sync, rename or watch
  *   FAULT_AT      which of those calls fails, from 1
  *   FAULT_HOW     once, onward (every later one fails too, as on a full disk) or kill
  *   FAULT_MARK    a file that is made when the fault strikes
@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -68,6 +69,7 @@ FAILING(int, syncfs, "sync", fd, EIO, (int fd), (fd))
 FAILING(int, rename, "rename", AT_FDCWD, EIO, (const char *a, const char *b), (a, b))
 FAILING(int, renameat2, "rename", AT_FDCWD, EIO, (int x, const char *a, int y, const char *b, unsigned how), (x, a, y, b, how))
 FAILING(int, linkat, "rename", AT_FDCWD, EIO, (int x, const char *a, int y, const char *b, int how), (x, a, y, b, how))
+FAILING(int, inotify_add_watch, "watch", AT_FDCWD, ENOSPC, (int fd, const char *path, uint32_t mask), (fd, path, mask))
 /* clang-format on */
 
 /* A disk that fills up takes part of a write. A checkpoint's header lies within one sector. */

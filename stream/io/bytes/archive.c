@@ -1,7 +1,6 @@
 /* zstd, xz and zip, by libarchive. */
 #include <archive.h>
 #include <archive_entry.h>
-#include <errno.h>
 #include <locale.h>
 #include <unistd.h>
 
@@ -18,7 +17,7 @@ typedef struct unpacker {
     tp_buffer packed;
     tp_flow below_flow;
     tp_error *err;
-    int fd;
+    uint64_t size;
     uint64_t entries;
     locale_t utf8; /* libarchive gives no name that the locale cannot spell. */
 } unpacker;
@@ -26,8 +25,6 @@ typedef struct unpacker {
 static tp_flow failure(unpacker *self, tp_error *err) {
     if (self->below_flow == TP_FLOW_ERROR || self->below_flow == TP_FLOW_WAIT)
         return self->below_flow;
-    errno = archive_errno(self->archive);
-    if (errno == EIO) return tp_bytes_unreadable(&self->bytes, err);
     const char *found = archive_error_string(self->archive);
     g_autofree char *line = tp_printable(found != NULL ? found : "it ends too soon");
     return tp_bytes_damaged(&self->bytes, line, err);
@@ -35,6 +32,7 @@ static tp_flow failure(unpacker *self, tp_error *err) {
 
 static tp_flow read_member(tp_bytes *bytes, tp_buffer *out, size_t size, tp_error *err) {
     unpacker *self = (unpacker *)bytes;
+    self->err = err;
     while (out->size < size && !self->ended) {
         const la_ssize_t got =
             archive_read_data(self->archive, out->data + out->size, size - out->size);
@@ -47,6 +45,7 @@ static tp_flow read_member(tp_bytes *bytes, tp_buffer *out, size_t size, tp_erro
 
 static la_ssize_t supply(G_GNUC_UNUSED struct archive *archive, void *state, const void **block) {
     unpacker *self = state;
+    if (self->below_flow == TP_FLOW_ERROR) return -1;
     self->packed.size = 0;
     self->below_flow = tp_bytes_read(self->below, &self->packed, PACKED_BYTES, self->err);
     if (self->below_flow == TP_FLOW_ERROR || self->below_flow == TP_FLOW_WAIT) return -1;
@@ -91,16 +90,30 @@ tp_bytes *tp_unpacker_create(tp_bytes *below) {
     return &self->bytes;
 }
 
+static la_int64_t seek(G_GNUC_UNUSED struct archive *archive, void *state, la_int64_t offset,
+                       int whence) {
+    const unpacker *self = state;
+    tp_descriptor *file = (tp_descriptor *)self->below;
+    const uint64_t from = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? file->offset : self->size;
+    if (from + (uint64_t)offset > self->size) return ARCHIVE_FATAL;
+    file->bytes.peeked.size = 0;
+    return (la_int64_t)(file->offset = from + (uint64_t)offset);
+}
+
 /* Only the seeking reader is used: the streaming one passes over a damaged member in silence. */
-tp_bytes *tp_zip_open(int fd, const char *name, tp_error *err) {
+tp_bytes *tp_zip_open(tp_descriptor *file, tp_error *err) {
     unpacker *self = g_new(unpacker, 1);
-    *self = (unpacker){.bytes = {.read = read_member, .destroy = destroy, .name = name},
+    *self = (unpacker){.bytes = {.read = read_member, .destroy = destroy, .name = file->bytes.name},
                        .archive = archive_read_new(),
-                       .fd = fd,
+                       .below = &file->bytes,
+                       .err = err,
+                       .size = (uint64_t)lseek(file->fd, 0, SEEK_END),
                        .utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0)};
     archive_read_support_format_zip_seekable(self->archive);
-    lseek(fd, 0, SEEK_SET);
-    if (archive_read_open_fd(self->archive, fd, PACKED_BYTES) == ARCHIVE_OK) return &self->bytes;
+    archive_read_set_seek_callback(self->archive, seek);
+    seek(self->archive, self, 0, SEEK_SET);
+    if (archive_read_open(self->archive, self, NULL, supply, NULL) == ARCHIVE_OK)
+        return &self->bytes;
     failure(self, err);
     tp_bytes_destroy(&self->bytes);
     return NULL;
@@ -120,9 +133,8 @@ static bool holds_data(struct archive_entry *entry, const char *path) {
  * the entries, in 16 bits that are all set if there are more. */
 static tp_flow check_entries(const unpacker *self, tp_error *err) {
     uint8_t tail[ZIP_TAIL_BYTES];
-    const off_t size = lseek(self->fd, 0, SEEK_END);
-    const ssize_t got =
-        tp_read_at(self->fd, tail, sizeof tail, (uint64_t)MAX(size - ZIP_TAIL_BYTES, 0));
+    const ssize_t got = tp_read_at(((tp_descriptor *)self->below)->fd, tail, sizeof tail,
+                                   self->size - MIN(self->size, sizeof tail));
     if (got < 0) return tp_bytes_unreadable(&self->bytes, err);
     for (ssize_t at = got - ZIP_END_BYTES; at >= 0; at--) {
         if (memcmp(tail + at, "PK\5\6", 4) != 0) continue;
@@ -138,6 +150,7 @@ static tp_flow next_member(unpacker *self, const char **member, tp_error *err) {
     for (;;) {
         struct archive_entry *entry;
         const int status = archive_read_next_header(self->archive, &entry);
+        if (self->below_flow == TP_FLOW_ERROR) return TP_FLOW_ERROR;
         if (status == ARCHIVE_EOF) return check_entries(self, err);
         self->entries++;
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN) return failure(self, err);
@@ -153,6 +166,7 @@ static tp_flow next_member(unpacker *self, const char **member, tp_error *err) {
 tp_flow tp_zip_next(tp_bytes *zip, const char **member, tp_error *err) {
     unpacker *self = (unpacker *)zip;
     self->ended = false;
+    self->err = err;
     zip->peeked.size = 0;
     const locale_t before = uselocale(self->utf8);
     const tp_flow flow = next_member(self, member, err);

@@ -52,8 +52,8 @@ tp_bytes *tp_gunzip_create(tp_bytes *below);
 /* For zstd and xz. `below` must wait rather than give TP_FLOW_WAIT. */
 tp_bytes *tp_unpacker_create(tp_bytes *below);
 
-/* Reads the member that tp_zip_next has moved to. `fd` is borrowed, and must be a regular file. */
-tp_bytes *tp_zip_open(int fd, const char *name, tp_error *err);
+/* Reads the member that tp_zip_next has moved to. `file` must be seekable. */
+tp_bytes *tp_zip_open(tp_descriptor *file, tp_error *err);
 /* Skips folders and hidden names. `member` is valid until the next call. */
 tp_flow tp_zip_next(tp_bytes *zip, const char **member, tp_error *err);
 

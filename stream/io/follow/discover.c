@@ -54,12 +54,29 @@ static GArray *neighbours_of(const char *path) {
     return found;
 }
 
-static bool search_for(tp_file *file) {
-    g_autofree char *real = realpath(file->path, NULL);
-    const bool linked = real != NULL && g_file_test(file->path, G_FILE_TEST_IS_SYMLINK);
-    g_autoptr(GArray) found = neighbours_of(linked ? real : file->path);
-    for (guint i = 0; i < found->len; i++) {
-        const neighbour *other = &g_array_index(found, neighbour, i);
+/* The folder that was listed last, so that many files can be looked for at the price of one. */
+typedef struct listing {
+    char *folder;
+    GArray *files;
+} listing;
+
+static void clear_listing(listing *self) {
+    g_clear_pointer(&self->folder, g_free);
+    g_clear_pointer(&self->files, g_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(listing, clear_listing)
+
+static bool search_for(tp_file *file, listing *last) {
+    g_autofree char *real =
+        g_file_test(file->path, G_FILE_TEST_IS_SYMLINK) ? realpath(file->path, NULL) : NULL;
+    const char *beside = real != NULL ? real : file->path;
+    g_autofree char *folder = g_path_get_dirname(beside);
+    if (last->folder == NULL || !g_str_equal(folder, last->folder)) {
+        clear_listing(last);
+        *last = (listing){g_steal_pointer(&folder), neighbours_of(beside)};
+    }
+    for (guint i = 0; i < last->files->len; i++) {
+        const neighbour *other = &g_array_index(last->files, neighbour, i);
         if (!tp_file_is(file, &other->seen)) continue;
         tp_file_move(file, other->path);
         return true;
@@ -68,7 +85,7 @@ static bool search_for(tp_file *file) {
 }
 
 /* Finds out where a file is now. It counts as away until it is met in a followed place. */
-static void locate(tp_roster *roster, tp_file *file) {
+static void locate_in(tp_roster *roster, tp_file *file, listing *last) {
     file->suspect = false;
     tp_sighting seen;
     if (tp_sight(-1, file->path, &seen) && tp_file_is(file, &seen)) return;
@@ -79,7 +96,12 @@ static void locate(tp_roster *roster, tp_file *file) {
         roster->roots[file->state.root].suspect = roster->suspicious = true;
     tp_turns_add_file(roster, file);
     if (file->fd >= 0) file->deleted = tp_sight(file->fd, NULL, &seen) && !seen.linked;
-    if (!file->deleted && !search_for(file)) file->deleted = file->fd < 0;
+    if (!file->deleted && !search_for(file, last)) file->deleted = file->fd < 0;
+}
+
+static void locate(tp_roster *roster, tp_file *file) {
+    g_auto(listing) fresh = {0};
+    locate_in(roster, file, &fresh);
 }
 
 /* Sets `fd` to -1 if no regular file is there. */
@@ -285,9 +307,10 @@ bool tp_discover(tp_roster *roster, tp_error *err) {
     roster->rescan = false;
     if (!search_roots(roster, all, err)) return false;
     roster->started = true;
+    g_auto(listing) last = {0};
     for (guint i = 0; i < roster->files->len; i++) {
         tp_file *file = roster->files->pdata[i];
-        if (file->suspect || (all && !file->deleted)) locate(roster, file);
+        if (file->suspect || (all && !file->deleted)) locate_in(roster, file, &last);
         if (all && file->state.away) tp_turns_add_file(roster, file);
     }
     roster->suspicious = false;

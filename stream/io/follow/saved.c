@@ -93,7 +93,7 @@ static void restore_order(tp_roster *roster) {
 /* Whether no rows were to be expected from a file any more. */
 static bool was_done(const tp_file_state *state) {
     if (state->is_copy) return true;
-    return state->packed ? state->ended : state->away && state->offset >= state->size;
+    return state->packed ? state->ended : state->renamed && state->offset >= state->size;
 }
 
 bool tp_roster_load(tp_roster *roster, tp_store *store, tp_error *err) {

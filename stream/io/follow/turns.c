@@ -91,7 +91,7 @@ void tp_turns_remove(tp_roster *roster, tp_file *file) {
 static int64_t end_due_ns(const tp_roster *roster, const tp_file *file) {
     const tp_file_state *state = &file->state;
     const bool open = !state->ended && !state->packed && !state->is_copy;
-    if (!roster->setup.follow) return open ? 0 : TP_NEVER;
+    if (!roster->setup.follow) return open || file->deleted ? 0 : TP_NEVER;
     if (file->deleted || (state->renamed && open && tp_file_is_in_a_line(file) && !file->writing))
         return file->active_ns + SHORT_SILENCE_NS;
     return state->away ? file->active_ns + LONG_SILENCE_NS : TP_NEVER;
@@ -103,7 +103,7 @@ static int64_t due_ns(const tp_roster *roster, const tp_file *file) {
 
 bool tp_file_is_over(const tp_roster *roster, const tp_file *file) {
     const bool forsaken = file->state.away && roster->now_ns >= file->active_ns + LONG_SILENCE_NS;
-    return roster->setup.follow && (file->deleted || forsaken);
+    return file->deleted || (roster->setup.follow && forsaken);
 }
 
 static bool is_available(const tp_roster *roster, const tp_file *file) {
