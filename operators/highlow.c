@@ -58,10 +58,6 @@ tp_operator *tp_highlow_create(const tp_operator_setup *setup, tp_error *err) {
                                  .write = range_write,
                                  .columns = {"high", "high_time", "low", "low_time", "ticks"}};
     const tp_operator_settings *settings = setup->settings;
-    if (settings->fill) {
-        tp_refuse(err, "--fill repeats a close or an average, and `highlow` has neither");
-        return NULL;
-    }
     const bool by_date = (settings->window_ns == 0 || settings->window_ns == TP_DAY) &&
                          (settings->every_ns == 0 || settings->every_ns == TP_DAY);
     const tp_folding folding = {.fold = &fold, .needs.sides = true, .by_date = by_date};
