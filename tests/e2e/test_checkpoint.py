@@ -1,6 +1,7 @@
 """--checkpoint: what is resumed, and what is refused."""
 
 import gzip
+import json
 import os
 import time
 
@@ -88,6 +89,20 @@ class Resuming(RunningCase):
             self.assertLess(len(self.read(f"{name}.csv")), len(text), name)
             self.output(*args)
             self.assertTrue(self.read(f"{name}.csv") == text, name)
+
+    def test_a_job_of_several_operators(self):
+        names = ["avg", "highlow", "tiers"]
+        operators = [{"operator": name, "output": f"{name}.csv"} for name in names]
+        operators[2]["window"] = "1h"
+        self.write("job.json", json.dumps({"inputs": ["in.csv"], "operators": operators}))
+        self.write("in.csv", "symbol,time,price\n")
+        for minute, price in [(30, 3), (30, 1), (45, 2)]:
+            self.append("in.csv", f"A,2024-03-01T09:{minute}:00,{price}\n")
+            self.output("run", "job.json", "--checkpoint", "state")
+        for name in names[:2]:
+            latest = self.output("cat", "--latest", f"{name}.csv")
+            self.assertEqual(latest, self.output(name, "in.csv"))
+        self.assertEqual(self.read("tiers.csv"), self.output("tiers", "in.csv", "--window", "1h"))
 
     def test_overwrite_applies_to_the_first_start_only(self):
         self.write("in.csv", "v\n1\n")

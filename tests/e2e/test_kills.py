@@ -23,7 +23,7 @@ class Feed:
 
     def __init__(self, case, choose):
         self.case, self.choose = case, choose
-        self.clock = datetime.datetime(2024, 3, 8, 9, 20)
+        self.clock = datetime.datetime(2024, 6, 7, 9, 20)
         self.ticks, self.unwritten = [], ""
         self.bad_rows = self.rotations = 0
         case.write("in/ticks.csv", HEADER)
