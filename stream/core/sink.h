@@ -31,7 +31,8 @@ typedef struct tp_sink_type {
     bool (*prepare)(tp_sink *sink, tp_error *err);
     bool (*commit)(tp_sink *sink, tp_error *err);
     /* Checkpoints. `save` makes all that was written durable and records how much that is. `load`
-     * comes before `begin`, also on a first start, and cuts the output back to that. */
+     * comes before `begin`, also on a first start, and cuts the output back to that; a sink that
+     * cannot do so has none. */
     bool (*save)(tp_sink *sink, tp_store *store, tp_error *err);
     bool (*load)(tp_sink *sink, tp_store *store, tp_error *err);
     /* Without a commit, a finite run's output is left as it was before the run. */

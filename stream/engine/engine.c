@@ -94,15 +94,25 @@ static bool start(engine *self, tp_error *err) {
     return tp_recovery_start(self->run, self->intake, self->stage, err);
 }
 
+static bool outputs_can_be_cut_back(const tp_run *run) {
+    for (size_t task = 0; task < run->task_count; task++)
+        if (run->tasks[task].sink->type->load == NULL) return false;
+    return true;
+}
+
 /* The last checkpoint comes before the final rows. A restart cuts them off and carries on with the
- * windows that they came from, just as if the run had not been broken. */
+ * windows that they came from, just as if the run had not been broken. But windows that were closed
+ * into a topic must stay closed. */
 static bool finish(engine *self, bool stopped, tp_error *err) {
     if (stopped && !self->run->source->live)
         return tp_fail(err, "stopped before the end of the input");
     self->reporter.finishing = true;
     tp_reporter_send(&self->reporter);
-    return (stopped || tp_plan_finish(self->run->plan, err)) && checkpoint(self, err) &&
-           tp_stage_finish(self->stage, stopped, err);
+    if (!stopped && !tp_plan_finish(self->run->plan, err)) return false;
+    if (stopped || outputs_can_be_cut_back(self->run))
+        return checkpoint(self, err) && tp_stage_finish(self->stage, stopped, err);
+    note_change(self);
+    return tp_stage_finish(self->stage, false, err) && checkpoint(self, err);
 }
 
 bool tp_engine_run(tp_run *run, tp_error *err) {

@@ -85,7 +85,8 @@ static int by_bytes(const void *a, const void *b) {
 /* Rows that pass through come in order of arrival, and only live ones may have a status. */
 static void sort_without_status(char **lines) {
     for (char **line = lines; *line != NULL; line++)
-        if (g_str_has_suffix(*line, ",status") || g_str_has_suffix(*line, ",closed"))
+        if (g_str_has_suffix(*line, ",status") || g_str_has_suffix(*line, ",closed") ||
+            g_str_has_suffix(*line, ",open"))
             *strrchr(*line, ',') = '\0';
     qsort(lines, g_strv_length(lines), sizeof *lines, by_bytes);
 }
@@ -149,20 +150,25 @@ static size_t naming_cells(const sim_job *job) {
     return job->kind == SIM_TAGS && job->view.roles[TP_ROLE_KEY] != NULL ? 4 : 3;
 }
 
-static int64_t window_end_ns(const sim_job *job, char **cells) {
+typedef enum edge { START = 2, END = 1 } edge;
+
+static int64_t edge_ns(const sim_job *job, char **cells, edge which) {
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    g_autoptr(GDateTime) end =
-        g_date_time_new_from_iso8601(cells[naming_cells(job) - 1 - (job->kind == SIM_TAGS)], utc);
-    return g_date_time_to_unix(end) * TP_SECOND;
+    const char *text = cells[naming_cells(job) - which - (job->kind == SIM_TAGS)];
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, utc);
+    return g_date_time_to_unix(time) * TP_SECOND;
 }
 
 /* In a punctual feed the wall clock tells the event time, less a stamp's small lag. */
 static bool check_timing(const sim_stream *stream, char **cells, const char *status,
                          int64_t written_ns, tp_error *err) {
     const sim_job *job = &stream->job;
-    if (!stream->punctual || job->kind == SIM_HIGHLOW || strcmp(status, "closed") != 0) return true;
+    if (job->kind == SIM_HIGHLOW || strcmp(status, "closed") != 0) return true;
+    if (edge_ns(job, cells, START) < stream->skipped_before_ns)
+        return tp_fail(err, "it began before --offset");
+    if (!stream->punctual) return true;
     const int64_t lateness_ns = job->settings.lateness_ns;
-    const int64_t earliest_ns = window_end_ns(job, cells) + lateness_ns - stream->origin_ns;
+    const int64_t earliest_ns = edge_ns(job, cells, END) + lateness_ns - stream->origin_ns;
     const int64_t closing_ns = job->settings.sessions != NULL ? TP_MINUTE : 0;
     if (written_ns > earliest_ns + closing_ns + lateness_ns / 2 + SLACK_NS)
         return tp_fail(err, "closed %" PRId64 " ms after its time",

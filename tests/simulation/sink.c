@@ -51,5 +51,9 @@ static bool load(tp_sink *sink, tp_store *store, tp_error *err) {
 void sim_sink_init(sim_sink *sink, sim_world *world, sim_output *output, bool has_header) {
     static const tp_sink_type type = {
         .begin = begin, .format = format, .write = write_block, .save = save, .load = load};
-    *sink = (sim_sink){{.type = &type}, world, output, .has_header = has_header};
+    static const tp_sink_type topic_type = {.begin = begin, .format = format, .write = write_block};
+    *sink = (sim_sink){{.type = world->stream->in_sittings ? &topic_type : &type},
+                       world,
+                       output,
+                       .has_header = has_header};
 }

@@ -73,7 +73,10 @@ static tp_yield next(tp_source *source, tp_chunk *chunk, tp_error *err) {
         tp_fail(err, "the run spins while it is idle");
         return TP_YIELD_ERROR;
     }
-    if (now_ns(self) >= self->break_ns) {
+    if (now_ns(self) >= self->break_ns && stream->in_sittings) {
+        self->broken = choose_track(self, false) < 0;
+        if (self->broken) return TP_YIELD_END;
+    } else if (now_ns(self) >= self->break_ns) {
         self->broken = true;
         if (!self->orderly) {
             tp_fail(err, "killed");
@@ -105,16 +108,16 @@ static bool load(tp_source *source, tp_store *store, tp_error *err) {
 void sim_source_init(sim_source *source, sim_world *world, bool live) {
     static const tp_source_type type = {.next = next, .save = save, .load = load};
     static const char *const names[SIM_MOST_TRACKS] = {"0", "1", "2", "3"};
-    *source =
-        (sim_source){.source = {.type = &type,
-                                .live = live,
-                                .wait_fd = -1,
-                                .tracks = source->tracks,
-                                .track_count = live ? world->stream->track_count : 0,
-                                .skipped_before_ns = TP_NO_TIME},
-                     .world = world,
-                     .context = {.clock = {now_ns, now_ns, wait_until, source}, .stop_fd = -1},
-                     .break_ns = TP_NEVER};
+    *source = (sim_source){
+        .source = {.type = &type,
+                   .live = live,
+                   .wait_fd = -1,
+                   .tracks = source->tracks,
+                   .track_count = live ? world->stream->track_count : 0,
+                   .skipped_before_ns = live ? world->stream->skipped_before_ns : TP_NO_TIME},
+        .world = world,
+        .context = {.clock = {now_ns, now_ns, wait_until, source}, .stop_fd = -1},
+        .break_ns = TP_NEVER};
     for (uint32_t i = 0; i < SIM_MOST_TRACKS; i++) {
         source->inputs[i] =
             (tp_input){.name = names[i], .stem = names[i], .id = names[i], .format = TP_FROM_CSV};

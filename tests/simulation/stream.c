@@ -95,6 +95,7 @@ static void choose_troubles(maker *make) {
     if (one_in(make, 3)) has->backlog_ns = below(make, 40 * stream->step_ns / has->speed);
     stream->slow_sink = one_in(make, 3);
     stream->kills = one_in(make, 2) ? (unsigned)below(make, 5) : 0;
+    stream->in_sittings = stream->kills > 0 && one_in(make, 4);
 }
 
 static void end_row(sim_track *track, sim_row row) {
@@ -171,7 +172,8 @@ static bool spoil_stamp(maker *make, int64_t *time_ns) {
 static bool feed_is_promised(const maker *make) {
     const troubles *has = &make->troubles;
     const sim_job *job = &make->stream->job;
-    if (job->kind == SIM_TIERS) return !has->day_behind && !has->delayed && !has->bursts;
+    if (job->kind == SIM_TIERS)
+        return !has->day_behind && !has->delayed && !has->bursts && !make->stream->in_sittings;
     return !has->day_behind || job->kind != SIM_TAGS || job->view.roles[TP_ROLE_KEY] != NULL;
 }
 
@@ -220,6 +222,7 @@ sim_stream *sim_stream_create(uint32_t seed) {
     choose_troubles(&make);
     open_tracks(stream);
     choose_origin(&make);
+    stream->skipped_before_ns = one_in(&make, 8) ? stream->origin_ns + stream->step_ns : TP_NO_TIME;
     const int64_t count = 5 + below(&make, 200), weekend_at = below(&make, count);
     for (int64_t i = 0, elapsed_ns = 0; i < count; i++) {
         elapsed_ns += below(&make, 2 * stream->step_ns / ROWS_A_STEP);
@@ -242,6 +245,7 @@ sim_stream *sim_stream_create_long(sim_operator kind, bool dedup, int days) {
                            .track_count = 2,
                            .step_ns = 5 * TP_MINUTE,
                            .origin_ns = FRIDAY_NS,
+                           .skipped_before_ns = TP_NO_TIME,
                            .end_ns = days * TP_DAY};
     if (kind != SIM_HIGHLOW && kind != SIM_CAT)
         stream->job.settings.window_ns = stream->job.settings.every_ns = stream->step_ns;
@@ -294,7 +298,8 @@ char *sim_stream_describe(const sim_stream *stream) {
     if (settings->updates) g_string_append(line, " --updates");
     if (settings->cumulative == TP_YES) g_string_append(line, " --cumulative");
     if (settings->top > 0) g_string_append_printf(line, " --top %" PRIu64, settings->top);
-    g_string_append_printf(line, " (%u tracks, %u kills%s%s)", stream->track_count, stream->kills,
+    g_string_append_printf(line, " (%u tracks, %u %s%s%s)", stream->track_count, stream->kills,
+                           stream->in_sittings ? "early ends" : "kills",
                            stream->slow_sink ? ", slow sink" : "",
                            stream->stopped ? ", stopped" : "");
     return g_string_free(line, false);

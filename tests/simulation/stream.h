@@ -43,11 +43,14 @@ typedef struct sim_stream {
     sim_track tracks[SIM_MOST_TRACKS];
     uint32_t track_count;
     int64_t step_ns;
-    int64_t origin_ns; /* Event time when the wall clock reads 0. */
-    int64_t end_ns;    /* When the feed ends, on the wall clock. */
-    bool stopped;      /* The run is then stopped, and sees no end. */
+    int64_t origin_ns;         /* Event time when the wall clock reads 0. */
+    int64_t end_ns;            /* When the feed ends, on the wall clock. */
+    bool stopped;              /* The run is then stopped, and sees no end. */
+    int64_t skipped_before_ns; /* What the source says of --offset. */
     bool slow_sink;
     unsigned kills;
+    /* In place of each kill, the run reads what there is and ends. Its sink is like a topic. */
+    bool in_sittings;
     /* Every row comes within half the lateness of its time, and nothing holds the run up. */
     bool punctual;
 } sim_stream;
