@@ -152,11 +152,17 @@ static size_t naming_cells(const sim_job *job) {
 
 typedef enum edge { START = 2, END = 1 } edge;
 
-static int64_t edge_ns(const sim_job *job, char **cells, edge which) {
+static int64_t whole_seconds_ns(const char *text) {
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    const char *text = cells[naming_cells(job) - which - (job->kind == SIM_TAGS)];
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, utc);
     return g_date_time_to_unix(time) * TP_SECOND;
+}
+
+static int64_t edge_ns(const sim_job *job, char **cells, edge which) {
+    if (job->kind != SIM_TIERS)
+        return whole_seconds_ns(cells[naming_cells(job) - which - (job->kind == SIM_TAGS)]);
+    const int64_t window_ns = job->settings.window_ns;
+    return (whole_seconds_ns(cells[1]) / window_ns + (which == END)) * window_ns;
 }
 
 /* In a punctual feed the wall clock tells the event time, less a stamp's small lag. */
@@ -170,7 +176,9 @@ static bool check_timing(const sim_stream *stream, char **cells, const char *sta
     const int64_t lateness_ns = job->settings.lateness_ns;
     const int64_t earliest_ns = edge_ns(job, cells, END) + lateness_ns - stream->origin_ns;
     const int64_t closing_ns = job->settings.sessions != NULL ? TP_MINUTE : 0;
-    if (written_ns > earliest_ns + closing_ns + lateness_ns / 2 + SLACK_NS)
+    /* `tiers` goes by the event clock alone, which is two rows behind. */
+    const int64_t lag_ns = job->kind == SIM_TIERS ? stream->step_ns : 0;
+    if (written_ns > earliest_ns + closing_ns + lag_ns + lateness_ns / 2 + SLACK_NS)
         return tp_fail(err, "closed %" PRId64 " ms after its time",
                        (written_ns - earliest_ns) / TP_MILLISECOND);
     /* A stamp far ahead is a window that closes by the wall clock, as if it were its time. */
@@ -185,6 +193,7 @@ static bool check_status(const sim_stream *stream, const char *line, int64_t wri
                          GHashTable *closed, tp_error *err) {
     g_auto(GStrv) cells = g_strsplit(line, ",", -1);
     const char *status = strrchr(line, ',') + 1;
+    if (stream->job.kind == SIM_TIERS) return check_timing(stream, cells, status, written_ns, err);
     size_t name_size = 0;
     for (size_t i = 0; i < naming_cells(&stream->job); i++) name_size += strlen(cells[i]) + 1;
     g_autofree char *name = g_strndup(line, name_size);
@@ -195,7 +204,7 @@ static bool check_status(const sim_stream *stream, const char *line, int64_t wri
 }
 
 static bool check_statuses(const sim_stream *stream, const sim_result *live, tp_error *err) {
-    if (stream->job.kind >= SIM_TIERS) return true;
+    if (stream->job.kind == SIM_CAT) return true;
     g_auto(GStrv) lines = lines_of(live->rows.text);
     g_autoptr(GHashTable) closed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 1; i < live->rows.written_ns->len; i++) {

@@ -9,6 +9,7 @@ typedef struct sim_world {
     const sim_stream *stream;
     GRand *random;
     int64_t now_ns;
+    int64_t feed_resumes_ns; /* A slow sink holds the feed up, which takes a moment to notice. */
     const sim_probe *probe;
 } sim_world;
 

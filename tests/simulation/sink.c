@@ -8,8 +8,10 @@ static bool write_block(tp_sink *sink, tp_text block, G_GNUC_UNUSED tp_error *er
     g_string_append_len(self->output->text, block.data, (gssize)block.size);
     for (size_t i = 0; i < block.size; i++)
         if (block.data[i] == '\n') g_array_append_val(self->output->written_ns, world->now_ns);
-    if (self->slow && g_rand_int_range(world->random, 0, 6) == 0)
+    if (self->slow && g_rand_int_range(world->random, 0, 6) == 0) {
         world->now_ns += g_rand_int_range(world->random, 1, 20) * world->stream->step_ns;
+        world->feed_resumes_ns = world->now_ns + TP_MILLISECOND;
+    }
     return true;
 }
 

@@ -6,11 +6,15 @@ enum { MOST_IDLE_SPINS = 1000 };
 
 static int64_t now_ns(void *state) { return ((sim_source *)state)->world->now_ns; }
 
+static bool is_held_up(const sim_source *self) {
+    return self->world->now_ns < self->world->feed_resumes_ns;
+}
+
 /* Takes note of the rows that have come by now, and returns how many bytes wait. */
 static size_t waiting(sim_source *self, uint32_t index) {
     const sim_track *track = &self->world->stream->tracks[index];
     size_t *arrived = &self->arrived[index];
-    while (*arrived < track->rows->len &&
+    while (*arrived < track->rows->len && !is_held_up(self) &&
            (!self->source.live || sim_row_at(track, *arrived)->arrival_ns <= now_ns(self)))
         ++*arrived;
     return sim_row_at(track, *arrived - 1)->end - self->saved.read[index];
@@ -29,7 +33,7 @@ static void wait_until(void *state, G_GNUC_UNUSED const int *fds, G_GNUC_UNUSED 
         if (self->arrived[i] < track->rows->len)
             deadline_ns = MIN(deadline_ns, sim_row_at(track, self->arrived[i])->arrival_ns);
     }
-    world->now_ns = MAX(world->now_ns, deadline_ns);
+    world->now_ns = MAX(world->now_ns, MAX(deadline_ns, world->feed_resumes_ns));
 }
 
 /* Of the tracks that have something, the lowest; or -1. */
@@ -84,7 +88,7 @@ static tp_yield next(tp_source *source, tp_chunk *chunk, tp_error *err) {
         }
         tp_request_stop(&self->context);
     }
-    const bool over = !source->live || now_ns(self) >= stream->end_ns;
+    const bool over = !source->live || (now_ns(self) >= stream->end_ns && !is_held_up(self));
     const bool at_end = over && !(source->live && stream->stopped);
     const int track = choose_track(self, at_end);
     if (track >= 0) {
@@ -118,10 +122,11 @@ void sim_source_init(sim_source *source, sim_world *world, bool live) {
         .world = world,
         .context = {.clock = {now_ns, now_ns, wait_until, source}, .stop_fd = -1},
         .break_ns = TP_NEVER};
-    for (uint32_t i = 0; i < SIM_MOST_TRACKS; i++) {
+    for (uint32_t i = 0; i < world->stream->track_count; i++) {
         source->inputs[i] =
             (tp_input){.name = names[i], .stem = names[i], .id = names[i], .format = TP_FROM_CSV};
         source->tracks[i] =
             (tp_track){.name = names[i], .backlog = true, .position_ns = TP_NO_TIME};
+        waiting(source, i);
     }
 }

@@ -73,6 +73,7 @@ sim_result sim_run_live(const sim_stream *stream, tp_pool *pool, const sim_probe
         run_once(&source, pool, stream->kills > 0 ? checkpointer : (tp_checkpointer){0}, &result);
         if (!source.broken || (!result.ok && strcmp(result.err.message, "killed") != 0)) break;
         sim_store_crash(&store);
+        world.feed_resumes_ns = 0;
         world.now_ns += g_rand_int_range(world.random, 0, 3) * stream->step_ns;
     }
     sim_store_close(&store);
