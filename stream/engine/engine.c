@@ -91,7 +91,10 @@ static bool start(engine *self, tp_error *err) {
     if (self->run->checkpointer.store == NULL) return tp_stage_start(self->stage, NULL, err);
     /* Where the source begins, as under --offset end, must be saved even if no row comes. */
     note_change(self);
-    return tp_recovery_start(self->run, self->intake, self->stage, err);
+    if (!tp_recovery_start(self->run, self->intake, self->stage, err)) return false;
+    /* The first tick may revise a window, so operators must know by then what --offset skipped. */
+    tp_track unread = {.name = "", .backlog = true};
+    return tp_stage_advance(self->stage, &unread, 1, self->run->source->skipped_before_ns, err);
 }
 
 static bool outputs_can_be_cut_back(const tp_run *run) {
