@@ -198,3 +198,15 @@ TP_INLINE tp_words tp_words_sum_bytes(tp_words words) {
     return words * 0x0101010101010101 >> 56;
 #endif
 }
+
+/* Entries of a table of sixteen, by the low four bits of each word. */
+TP_INLINE tp_words tp_words_look_up(const uint64_t *table, tp_words numbers) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_permutex2var_epi64(_mm512_loadu_si512(table), (__m512i)numbers,
+                                               _mm512_loadu_si512(table + 8));
+#else
+    for (int lane = 0; lane < TP_VECTOR_BYTES / 8; lane++)
+        numbers[lane] = table[numbers[lane] & 15];
+    return numbers;
+#endif
+}

@@ -46,37 +46,20 @@ static tp_numbers_seen convert_numbers(const tp_conversion *c, const tp_selectio
     /* Only the slow path minds spaces, and it trims for itself. */
     tp_page_column(c->page, selection, &c->binding->roles[role], 0, cells, 1);
     const tp_number_rules rules = tp_binding_number_rules(c->binding, &c->view->view, role);
-    return TP_KERNEL_PICK(c->page->plan->kernel, tp_numbers_convert)(cells, selection->count,
-                                                                     &rules, values, currencies);
+    return TP_KERNEL_PICK(c->page->plan->kernel, tp_numbers)
+        ->convert(cells, selection->count, &rules, values, currencies);
 }
 
-/* Leaves the bids in `low` and the asks in `high` unless the view wants sides. */
 static tp_numbers_seen convert_quotes(const tp_conversion *c, const tp_selection *selection,
                                       tp_batch *batch) {
     const tp_numbers_seen bids =
         convert_numbers(c, selection, TP_ROLE_BID, batch->low, batch->currency);
     const tp_numbers_seen asks =
         convert_numbers(c, selection, TP_ROLE_ASK, batch->high, batch->currency);
-    tp_numbers_seen seen = {.bad = bids.bad || asks.bad};
-    const int64_t no_value = (int64_t)(TP_NO_VALUE >> 64);
-    for (uint32_t i = 0, count = selection->count; i < count; i++) {
-        const tp_decimal bid = batch->low[i], ask = batch->high[i];
-        if (G_LIKELY((int64_t)(bid >> 64) != no_value && (int64_t)(ask >> 64) != no_value)) {
-            batch->price[i] = (bid + ask) >> 1;
-            continue;
-        }
-        const tp_decimal only =
-            bid == TP_BAD_VALUE || ask == TP_BAD_VALUE ? TP_BAD_VALUE : MAX(bid, ask);
-        batch->price[i] = batch->low[i] = batch->high[i] = only;
-        seen.none |= only == TP_NO_VALUE;
-    }
-    for (uint32_t i = 0, count = c->view->view.needs.sides ? selection->count : 0; i < count; i++) {
-        const tp_decimal bid = batch->low[i], ask = batch->high[i];
-        if (G_LIKELY(bid <= ask)) continue;
-        batch->low[i] = ask;
-        batch->high[i] = bid;
-    }
-    return seen;
+    const tp_number_kernel *kernel = TP_KERNEL_PICK(c->page->plan->kernel, tp_numbers);
+    return (tp_numbers_seen){
+        .none = kernel->join_sides(batch->low, batch->high, selection->count, batch->price),
+        .bad = bids.bad || asks.bad};
 }
 
 static tp_numbers_seen convert_prices(const tp_conversion *c, const tp_selection *selection,

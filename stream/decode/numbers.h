@@ -35,8 +35,12 @@ typedef struct tp_numbers_seen {
     bool none, bad, negative;
 } tp_numbers_seen;
 
-/* A column of at most TP_BATCH_ROWS cells, which are padded on both sides. */
-typedef tp_numbers_seen tp_numbers_converter(const tp_cell *cells, uint32_t count,
-                                             const tp_number_rules *rules, tp_decimal *values,
-                                             tp_cell *currencies);
-TP_KERNEL_DECLARE(tp_numbers_converter, tp_numbers_convert);
+typedef struct tp_number_kernel {
+    /* The cells are padded on both sides. */
+    tp_numbers_seen (*convert)(const tp_cell *cells, uint32_t count, const tp_number_rules *rules,
+                               tp_decimal *values, tp_cell *currencies);
+    /* Gives each quote's price, and turns its sides into its low and its high. Returns whether some
+     * quote has no price. */
+    bool (*join_sides)(tp_decimal *bids, tp_decimal *asks, uint32_t count, tp_decimal *prices);
+} tp_number_kernel;
+TP_KERNEL_DECLARE(const tp_number_kernel, tp_numbers);

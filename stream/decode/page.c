@@ -103,21 +103,32 @@ static void field_column(const tp_selection *selection, int field, tp_cell model
     }
 }
 
+static void cell_column(tp_page *page, const tp_selection *selection, uint32_t column,
+                        tp_cell model, tp_cell *out, size_t stride) {
+    const tp_frame *frame = selection->frame;
+    const uint32_t *records = selection->records, count = selection->count;
+    if (selection->flawed || count == 0) {
+        for (uint32_t i = 0; i < count; i++)
+            out[i * stride] = with_text(
+                model, tp_cell_text(tp_csv_cell(frame, records[i], column, &page->arena)));
+        return;
+    }
+    tp_csv_rows rows = {frame, tp_frame_firsts(frame) + records[0], count,
+                        page->table->columns.count};
+    uint32_t firsts[TP_BATCH_ROWS];
+    if (records[count - 1] - records[0] >= count) {
+        for (uint32_t i = 0; i < count; i++) firsts[i] = tp_frame_firsts(frame)[records[i]];
+        rows.firsts = firsts;
+    }
+    tp_csv_column(rows, page->plan->kernel, column, model, &page->arena, out, stride);
+}
+
 bool tp_page_column(tp_page *page, const tp_selection *selection, const tp_column *column,
                     uint16_t number, tp_cell *out, size_t stride) {
-    const tp_frame *frame = selection->frame;
     tp_cell model = {TP_EMPTY_CELL.data, 0, number, (uint16_t)column->kind};
     int field = -1;
     switch (column->origin) {
-    case TP_FROM_CELL:
-        if (!selection->flawed)
-            tp_csv_column(frame, selection->records, selection->count, column->index, model,
-                          &page->arena, out, stride);
-        for (uint32_t i = 0; selection->flawed && i < selection->count; i++)
-            out[i * stride] =
-                with_text(model, tp_cell_text(tp_csv_cell(frame, selection->records[i],
-                                                          column->index, &page->arena)));
-        return true;
+    case TP_FROM_CELL: cell_column(page, selection, column->index, model, out, stride); return true;
     case TP_FROM_FIELD:
     case TP_FROM_SIMILAR_FIELD:
         if ((field = find_field(page, column)) < 0) break;

@@ -24,9 +24,9 @@ typedef struct tp_cursor {
 typedef struct tp_selection {
     const tp_frame *frame;
     uint32_t count;
-    bool flawed; /* Else `flaws` is unset. */
-    uint32_t records[TP_BATCH_ROWS];
-    uint8_t flaws[TP_BATCH_ROWS]; /* Each a tp_flaw_kind. */
+    bool flawed;                         /* Else `flaws` is unset. */
+    uint32_t records[TP_BATCH_ROWS + 4]; /* With room to write them four at a time. */
+    uint8_t flaws[TP_BATCH_ROWS];        /* Each a tp_flaw_kind. */
 } tp_selection;
 
 /* Takes the next records, less blank rows and repeated headers. False at the end. With

@@ -36,8 +36,8 @@ static void put_table(cJSON *object, const tp_table *table) {
     cJSON_AddNumberToObject(object, "full_width", table->full_width);
     put_names(object, "columns", &table->columns);
     put_names(object, "header", &table->header);
-    put_big(object, "header_word", table->header_word);
-    put_big(object, "header_mask", table->header_mask);
+    put_big(object, "header_word", table->header_start.word);
+    put_big(object, "header_mask", table->header_start.mask);
 }
 
 static cJSON *lessons_json(const tp_binding *binding) {
@@ -116,8 +116,8 @@ static tp_table *get_table(const cJSON *object) {
     table->columns.numbered = number_of(get(object, "numbered")) != 0;
     table->full_width = (uint32_t)number_of(get(object, "full_width"));
     table->header = get_names(object, "header", &table->arena);
-    table->header_word = get_big(object, "header_word");
-    table->header_mask = get_big(object, "header_mask");
+    table->header_start.word = get_big(object, "header_word");
+    table->header_start.mask = get_big(object, "header_mask");
     return table;
 }
 

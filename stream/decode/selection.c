@@ -1,13 +1,6 @@
 /* Choosing a page's records. */
 #include "stream/decode/page.h"
 
-/* A blank row starts with two bytes of class 1, or with one of class 3. So does a header that
- * brings its own BOM. */
-static const uint8_t blank_class[256] = {
-    [' '] = 1, ['\t'] = 1, [','] = 1,  [';'] = 1,  ['|'] = 1,  ['\x01'] = 1,
-    ['"'] = 1, [0xEF] = 1, [0xBB] = 1, ['\r'] = 3, ['\n'] = 3, ['\x1A'] = 3,
-};
-
 static tp_text value_at(tp_page *page, const tp_frame *frame, uint32_t record, uint32_t column) {
     return tp_text_trim(tp_cell_text(tp_csv_cell(frame, record, column, &page->arena)));
 }
@@ -67,31 +60,13 @@ static void add_with_care(tp_page *page, tp_selection *selection, uint32_t recor
     selection->records[selection->count++] = record;
 }
 
-/* Adds delimited records as long as they are plainly rows, and returns the first that is not. */
-static uint32_t add_plain_rows(const tp_table *table, tp_selection *selection, uint32_t record,
-                               uint32_t until) {
-    const char *text = selection->frame->text;
-    const uint32_t *firsts = tp_frame_firsts(selection->frame),
-                   *marks = tp_frame_marks(selection->frame);
-    const uint32_t width = table->columns.count;
-    const uint64_t header_word = table->header_word, header_mask = table->header_mask;
+static void add_sound(tp_selection *selection, uint32_t record, uint32_t until) {
+    typedef uint32_t four __attribute__((vector_size(16)));
+    four numbers = (four){0, 1, 2, 3} + record;
     uint32_t *out = selection->records + selection->count;
-    for (; record < until; record++) {
-        const uint32_t first = firsts[record], cells = firsts[record + 1] - first;
-        if (G_UNLIKELY(cells != width)) {
-            const uint32_t end = marks[first + cells];
-            if (cells != width + 1 ||
-                end - marks[first + width] > 1U + (text[(int64_t)end - 1] == '\r'))
-                break;
-        }
-        const uint64_t word = tp_load64(text + (uint32_t)(marks[first] + 1));
-        if (G_UNLIKELY((word & header_mask) == header_word)) break;
-        const uint8_t starts_blank = blank_class[word & 0xFF];
-        if (starts_blank != 0 && (starts_blank & (blank_class[word >> 8 & 0xFF] | 2)) != 0) break;
-        *out++ = record;
-    }
-    selection->count = (uint32_t)(out - selection->records);
-    return record;
+    for (uint32_t i = 0; i < until - record; i += 4, numbers += 4)
+        memcpy(out + i, &numbers, sizeof numbers);
+    selection->count += until - record;
 }
 
 bool tp_page_select(tp_page *page, tp_cursor *cursor, bool all_cells, tp_selection *selection) {
@@ -106,14 +81,15 @@ bool tp_page_select(tp_page *page, tp_cursor *cursor, bool all_cells, tp_selecti
         frame->flaws.size == 0 && !frame->invalid_utf8 && frame->consumed <= TP_MAX_RECORD_BYTES;
     uint32_t record = cursor->record;
     const uint32_t until = MIN(frame->count, record + TP_BATCH_ROWS);
-    if (clean && frame->json) {
-        for (uint32_t i = 0; i < TP_BATCH_ROWS; i++) selection->records[i] = record + i;
-        selection->count = until - record;
-        record = until;
-    }
+    const tp_csv_kernel *kernel = TP_KERNEL_PICK(page->plan->kernel, tp_csv);
     while (record < until) {
-        if (clean) record = add_plain_rows(page->table, selection, record, until);
-        if (record < until) add_with_care(page, selection, record++, all_cells);
+        uint32_t odd = clean ? until : record;
+        if (clean && !frame->json)
+            odd = kernel->pass_plain_rows(frame, record, until, page->table->columns.count,
+                                          page->table->header_start);
+        add_sound(selection, record, odd);
+        if (odd < until) add_with_care(page, selection, odd, all_cells);
+        record = odd + 1;
     }
     cursor->record = until;
     return true;

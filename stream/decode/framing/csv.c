@@ -85,7 +85,7 @@ static bool scan_row(tp_frame *frame, tp_dialect dialect, uint32_t width, uint32
     const uint32_t first_line_end = find(&scan, frame->consumed, until, dialect.newline);
     if (first_line_end == until) return false;
     scan.line_end = first_line_end;
-    frame->quoted = frame->escaped = frame->untidy = frame->wide = true;
+    frame->escaped = frame->untidy = frame->wide = frame->has_returns = true;
 
     const size_t entries_before = frame->entries.size;
     cell_end how;
@@ -108,8 +108,8 @@ static bool scan_row(tp_frame *frame, tp_dialect dialect, uint32_t width, uint32
 
 void tp_csv_frame(tp_frame *frame, tp_kernel kernel, tp_dialect dialect, uint32_t width,
                   uint32_t until, tp_text_end end) {
-    tp_csv_scanner *scan = TP_KERNEL_PICK(kernel, tp_csv_scan);
-    while (!scan(frame, dialect, until) && scan_row(frame, dialect, width, until, end)) {
+    const tp_csv_kernel *fast = TP_KERNEL_PICK(kernel, tp_csv);
+    while (!fast->scan(frame, dialect, until) && scan_row(frame, dialect, width, until, end)) {
     }
 }
 
@@ -132,47 +132,44 @@ static tp_text unquote(tp_text cell, tp_arena *arena) {
     return (tp_text){value, size};
 }
 
-typedef enum cleaning { AS_IT_IS, STRIP, UNQUOTE } cleaning;
+static uint32_t size_before_returns(const char *text, uint32_t size) {
+    while (size > 0 && text[size - 1] == '\r') size--;
+    return size;
+}
 
-TP_INLINE tp_text cell_between(const char *text, const uint32_t *marks, cleaning how,
-                               tp_arena *arena) {
-    const uint32_t begin = marks[0] + 1;
-    tp_text cell = {text + begin, marks[1] - begin};
-    if (how == AS_IT_IS) return cell;
-    while (cell.data[cell.size - 1] == '\r' && cell.size > 0) cell.size--;
-    if (how == UNQUOTE)
-        return cell.data[0] == '"' || cell.data[0] == ' ' ? unquote(cell, arena) : cell;
-    const size_t quoted = (cell.data[0] == '"') & (cell.size >= 2);
-    return (tp_text){cell.data + quoted, cell.size - 2 * quoted};
+TP_INLINE void unquote_cell(tp_cell *cell, tp_arena *arena) {
+    if (cell->data[0] != '"' && cell->data[0] != ' ') return;
+    const tp_text value =
+        unquote((tp_text){cell->data, size_before_returns(cell->data, cell->size)}, arena);
+    cell->data = value.data;
+    cell->size = (uint32_t)value.size;
 }
 
 tp_cell tp_csv_cell(const tp_frame *frame, uint32_t record, uint32_t column, tp_arena *arena) {
-    if (column >= tp_frame_width(frame, record)) return TP_EMPTY_CELL;
+    const uint32_t width = tp_frame_width(frame, record);
+    if (column >= width) return TP_EMPTY_CELL;
     const uint32_t *marks = tp_frame_marks(frame) + tp_frame_firsts(frame)[record] + column;
-    const tp_text cell = cell_between(frame->text, marks, UNQUOTE, arena);
-    return (tp_cell){.data = cell.data, .size = (uint32_t)cell.size};
+    const uint32_t begin = marks[0] + 1;
+    tp_cell cell = {.data = frame->text + begin, .size = marks[1] - begin};
+    if (column + 1 == width) cell.size = size_before_returns(cell.data, cell.size);
+    unquote_cell(&cell, arena);
+    return cell;
 }
 
-TP_INLINE void gather(const tp_frame *frame, const uint32_t *records, uint32_t count,
-                      uint32_t column, cleaning how, tp_cell model, tp_arena *arena, tp_cell *out,
-                      size_t stride) {
-    const char *text = frame->text;
-    const uint32_t *firsts = tp_frame_firsts(frame), *marks = tp_frame_marks(frame) + column;
-    const uint64_t label = (uint64_t)model.column << 32 | (uint64_t)model.kind << 48;
-    for (uint32_t i = 0; i < count; i++, out += stride) {
-        const tp_text cell = cell_between(text, marks + firsts[records[i]], how, arena);
-        const uint64_t rest = cell.size | label; /* One store for three fields. */
-        out->data = cell.data;
-        memcpy((char *)out + offsetof(tp_cell, size), &rest, sizeof rest);
+void tp_csv_column(tp_csv_rows rows, tp_kernel kernel, uint32_t column, tp_cell model,
+                   tp_arena *arena, tp_cell *out, size_t stride) {
+    TP_KERNEL_PICK(kernel, tp_csv)->gather(rows, column, model, out, stride);
+    const size_t until = rows.count * stride;
+    if (rows.frame->has_returns && column + 1 == rows.width)
+        for (size_t at = 0; at < until; at += stride)
+            out[at].size = size_before_returns(out[at].data, out[at].size);
+    if (rows.frame->escaped) {
+        for (size_t at = 0; at < until; at += stride) unquote_cell(&out[at], arena);
+    } else if (rows.frame->quoted) {
+        for (size_t at = 0; at < until; at += stride) {
+            const uint32_t quoted = out[at].data[0] == '"';
+            out[at].data += quoted;
+            out[at].size -= 2 * quoted;
+        }
     }
-}
-
-void tp_csv_column(const tp_frame *frame, const uint32_t *records, uint32_t count, uint32_t column,
-                   tp_cell model, tp_arena *arena, tp_cell *out, size_t stride) {
-    if (frame->escaped)
-        gather(frame, records, count, column, UNQUOTE, model, arena, out, stride);
-    else if (frame->quoted || frame->untidy)
-        gather(frame, records, count, column, STRIP, model, arena, out, stride);
-    else
-        gather(frame, records, count, column, AS_IT_IS, model, arena, out, stride);
 }

@@ -21,11 +21,30 @@ void tp_csv_frame(tp_frame *frame, tp_kernel kernel, tp_dialect dialect, uint32_
 
 /* One cell of any record; empty if the record is too short. */
 tp_cell tp_csv_cell(const tp_frame *frame, uint32_t record, uint32_t column, tp_arena *arena);
-/* One column of records that all have it, into every `stride`th cell of `out`. `model` gives the
- * cells' `column` and `kind`. */
-void tp_csv_column(const tp_frame *frame, const uint32_t *records, uint32_t count, uint32_t column,
-                   tp_cell model, tp_arena *arena, tp_cell *out, size_t stride);
+/* Some records that have no flaw. */
+typedef struct tp_csv_rows {
+    const tp_frame *frame;
+    const uint32_t *firsts; /* Of each. */
+    uint32_t count;
+    uint32_t width; /* All have this many cells, or more that are empty. */
+} tp_csv_rows;
 
-/* Adds ordinary rows. Returns false if it stopped at another kind, true if at `until`. */
-typedef bool tp_csv_scanner(tp_frame *frame, tp_dialect dialect, uint32_t until);
-TP_KERNEL_DECLARE(tp_csv_scanner, tp_csv_scan);
+/* One column, into every `stride`th cell of `out`. `model` gives the cells' `column` and `kind`. */
+void tp_csv_column(tp_csv_rows rows, tp_kernel kernel, uint32_t column, tp_cell model,
+                   tp_arena *arena, tp_cell *out, size_t stride);
+
+/* How a row starts that may be a repeated header. */
+typedef struct tp_row_start {
+    uint64_t word, mask;
+} tp_row_start;
+
+typedef struct tp_csv_kernel {
+    /* Adds ordinary rows. Returns false if it stopped at another kind, true if at `until`. */
+    bool (*scan)(tp_frame *frame, tp_dialect dialect, uint32_t until);
+    /* The first record from `record` on that may be blank, a header or of another width. */
+    uint32_t (*pass_plain_rows)(const tp_frame *frame, uint32_t record, uint32_t until,
+                                uint32_t width, tp_row_start header);
+    /* A column as it stands in the text. */
+    void (*gather)(tp_csv_rows rows, uint32_t column, tp_cell model, tp_cell *out, size_t stride);
+} tp_csv_kernel;
+TP_KERNEL_DECLARE(const tp_csv_kernel, tp_csv);

@@ -65,7 +65,8 @@ typedef struct tp_frame {
 
     bool quoted;       /* Some cell is in quotes. */
     bool escaped;      /* Taking quotes off may be more than dropping two bytes. */
-    bool untidy;       /* Some cell may start or end with a space, or end with CR. */
+    bool untidy;       /* Some cell may start or end with a space. */
+    bool has_returns;  /* Some line may end with CR before its LF. */
     bool wide;         /* There may be bytes outside ASCII. */
     bool invalid_utf8; /* In some record. */
 

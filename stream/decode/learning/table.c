@@ -14,7 +14,7 @@ tp_table *tp_table_create(bool json, tp_dialect dialect) {
     tp_table *table = g_atomic_rc_box_new0(tp_table);
     table->json = json;
     table->dialect = dialect;
-    table->header_word = 1; /* Which no row matches under a mask of 0. */
+    table->header_start.word = 1; /* Which no row matches under a mask of 0. */
     return table;
 }
 
@@ -31,10 +31,10 @@ tp_columns tp_columns_copy(tp_arena *arena, const tp_text *names, uint32_t count
 }
 
 void tp_table_expect_header(tp_table *table, tp_text row) {
-    table->header_mask = row.size >= 8 ? UINT64_MAX : (UINT64_C(1) << 8 * row.size) - 1;
-    table->header_word =
+    table->header_start.mask = row.size >= 8 ? UINT64_MAX : (UINT64_C(1) << 8 * row.size) - 1;
+    table->header_start.word =
         tp_load64(tp_arena_copy(&table->arena, (tp_text){row.data, MIN(row.size, 8)}).data) &
-        table->header_mask;
+        table->header_start.mask;
 }
 
 static tp_decimal number_in(tp_outline *outline, uint32_t line, uint32_t column) {

@@ -11,7 +11,7 @@ typedef struct tp_table {
     tp_columns columns;  /* Of delimited text. */
     uint32_t full_width; /* With the columns that a trailing separator seemed to leave empty. */
     tp_columns header;   /* A row of these cells is a repeated header. */
-    uint64_t header_word, header_mask; /* How such a row starts. */
+    tp_row_start header_start;
     tp_arena arena;
 } tp_table;
 

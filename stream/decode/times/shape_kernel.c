@@ -1,46 +1,19 @@
 /* Each lane of a vector holds eight bytes of one row. No branch depends on a single row: a row
  * that breaks a rule gets the top bit of some byte set in its lane of `bad`. */
-#include "stream/core/block.h"
+#include "stream/core/lanes.h"
 #include "stream/decode/times/shape.h"
 
-enum { LANES = TP_VECTOR_BYTES / 8 };
 #define TOP_BITS UINT64_C(0x8080808080808080)
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-typedef int64_t signed_words __attribute__((vector_size(TP_VECTOR_BYTES)));
-
-TP_INLINE tp_words all(uint64_t value) { return (tp_words){0} + value; }
-TP_INLINE bool any(tp_words flags) { return tp_bytes_mask((tp_bytes)flags) != 0; }
-TP_INLINE tp_words above(tp_words a, int64_t b) { return (tp_words)((signed_words)a > b); }
+TP_INLINE tp_words above(tp_words a, uint64_t b) { return tp_words_above(a, tp_words_all(b)); }
 
 TP_INLINE tp_words outside(tp_words value, uint64_t least, uint64_t most) {
     return ((value - least) | (most - value)) & SIGN_BIT;
 }
 
 TP_INLINE tp_words first_bytes(tp_words count) {
-    return ~(all(UINT64_MAX) << (count * 8 & 63)) | above(count, 7);
-}
-
-#if TP_VECTOR_BYTES == 64
-#define EACH_LANE(of) of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7)
-#elif TP_VECTOR_BYTES == 32
-#define EACH_LANE(of) of(0), of(1), of(2), of(3)
-#else
-#define EACH_LANE(of) of(0), of(1)
-#endif
-
-TP_INLINE tp_words sizes_of(const tp_cell *cells) {
-    static_assert(sizeof(tp_cell) == 16 && offsetof(tp_cell, size) == 8, "sizes are odd words");
-#define ODD(lane) (2 * (lane) + 1)
-    const tp_words first = (tp_words)tp_bytes_load((const char *)cells);
-    const tp_words second = (tp_words)tp_bytes_load((const char *)(cells + LANES / 2));
-    return __builtin_shufflevector(first, second, EACH_LANE(ODD)) & UINT32_MAX;
-}
-
-TP_INLINE tp_words gather(const tp_cell *cells, bool from_end, int32_t at) {
-#define FROM_START(lane) tp_load64(cells[lane].data + at)
-#define FROM_END(lane) tp_load64(cells[lane].data + cells[lane].size + at)
-    return from_end ? (tp_words){EACH_LANE(FROM_END)} : (tp_words){EACH_LANE(FROM_START)};
+    return ~(tp_words_all(UINT64_MAX) << (count * 8 & 63)) | above(count, 7);
 }
 
 /* The digits' values, each in its byte. */
@@ -52,29 +25,25 @@ TP_INLINE tp_words apply(const tp_word_rule *rule, tp_words text, tp_words keep,
 
 TP_INLINE tp_words take(const tp_word_rule *rule, const tp_cell *cells, bool from_end,
                         tp_words *bad) {
-    return apply(rule, gather(cells, from_end, rule->at), all(UINT64_MAX), bad);
+    return apply(rule, tp_cells_words(cells, from_end, rule->at), tp_words_all(UINT64_MAX), bad);
 }
 
 /* Each byte becomes the number that it and the next spell. */
 TP_INLINE tp_words pairs_of(tp_words digits) { return digits * 10 + (digits >> 8); }
-
-TP_INLINE tp_words eight_digits(tp_words digits) {
-    const tp_ints pairs = (tp_ints)((tp_shorts)digits * (10 << 8 | 1) >> 8);
-    const tp_words fours = (tp_words)(pairs * (100 << 16 | 1) >> 16);
-    return tp_words_multiply(fours, 10000) + (fours >> 32);
-}
 
 /* From 1971 to 2099, every fourth year is a leap year and no date is a placeholder. */
 TP_INLINE tp_words work_out_midnight(const tp_time_shape *shape, const tp_words *text,
                                      tp_words *bad) {
     tp_words pairs[TP_DATE_WORDS] = {0};
     for (uint32_t word = 0; word < shape->date_words; word++)
-        pairs[word] = pairs_of(apply(&shape->any_date[word], text[word], all(UINT64_MAX), bad));
+        pairs[word] =
+            pairs_of(apply(&shape->any_date[word], text[word], tp_words_all(UINT64_MAX), bad));
     const tp_words year = tp_words_multiply(pairs[0] & 0xFF, 100) + (pairs[0] >> 16 & 0xFF);
     const tp_words month = pairs[0] >> 8 * shape->month_at & 0xFF;
     const tp_words day = (shape->month_at == 4 ? pairs[0] >> 48 : pairs[1]) & 0xFF;
     const tp_words leap_february = (tp_words)(((year & 3) << 8 | month) == 2);
-    const tp_words month_days = 28 + (all(0x3BBEECC) >> (month * 2 & 63) & 3) - leap_february;
+    const tp_words month_days =
+        28 + (tp_words_all(0x3BBEECC) >> (month * 2 & 63) & 3) - leap_february;
     *bad |= outside(year, 1971, 2099) | outside(month, 1, 12) |
             (((day - 1) | (month_days - day)) & SIGN_BIT);
     /* Years count from March 1968, which was 671 days before 1970. */
@@ -88,21 +57,23 @@ TP_INLINE tp_words work_out_midnight(const tp_time_shape *shape, const tp_words 
 TP_INLINE tp_words read_midnight(const tp_time_shape *shape, const tp_cell *cells, tp_words *bad) {
     tp_words text[TP_DATE_WORDS], differs = {0};
     for (uint32_t word = 0; word < shape->date_words; word++) {
-        text[word] = gather(cells, false, shape->model_date[word].at);
-        apply(&shape->model_date[word], text[word], all(UINT64_MAX), &differs);
+        text[word] = tp_cells_words(cells, false, shape->model_date[word].at);
+        apply(&shape->model_date[word], text[word], tp_words_all(UINT64_MAX), &differs);
     }
-    if (shape->date_is_apart) *bad |= outside(sizes_of(cells), shape->date_size, shape->date_size);
-    if (shape->month_at != 0 && any(differs)) return work_out_midnight(shape, text, bad);
+    if (shape->date_is_apart)
+        *bad |= outside(tp_cells_sizes(cells), shape->date_size, shape->date_size);
+    if (shape->month_at != 0 && tp_words_any(differs)) return work_out_midnight(shape, text, bad);
     *bad |= differs;
-    return all((uint64_t)shape->midnight_ns);
+    return tp_words_all((uint64_t)shape->midnight_ns);
 }
 
 TP_INLINE tp_words read_clock_seconds(const tp_time_shape *shape, const tp_cell *cells,
                                       tp_words sizes, tp_words *bad) {
-    tp_words digits = gather(cells, shape->from_end, shape->clock.at), keep = all(UINT64_MAX);
+    tp_words digits = tp_cells_words(cells, shape->from_end, shape->clock.at),
+             keep = tp_words_all(UINT64_MAX);
     if (shape->kind == TP_CLOCK_PACKED) {
         /* A number that has lost zeros does not start with one. */
-        const tp_words shorter = shape->from_end ? shape->most_size - sizes : all(0);
+        const tp_words shorter = shape->from_end ? shape->most_size - sizes : tp_words_all(0);
         const tp_words lost_bits = (shorter + shape->lost_zeros) * 8 & 63;
         keep <<= lost_bits;
         *bad |= (tp_words)((digits >> lost_bits & 0xFF) == '0') & above(lost_bits, 0);
@@ -122,7 +93,7 @@ TP_INLINE tp_words read_count_seconds(const tp_time_shape *shape, const tp_cell 
                                       tp_words *bad) {
     const tp_words high = pairs_of(take(&shape->high, cells, shape->from_end, bad)) & 0xFF;
     const tp_words seconds = tp_words_multiply(high, 100000000) +
-                             eight_digits(take(&shape->clock, cells, shape->from_end, bad));
+                             tp_words_digits(take(&shape->clock, cells, shape->from_end, bad));
     *bad |= above(seconds, UINT32_MAX);
     return seconds;
 }
@@ -131,32 +102,33 @@ TP_INLINE tp_words read_nanos(const tp_time_shape *shape, const tp_cell *cells, 
                               tp_words *bad) {
     static const tp_word_rule last_two = {0, 0x3030, 0xFFFF, 0x7676};
     /* Counts the mark, or the byte where it would be. */
-    const tp_words bytes = shape->from_end ? all(shape->places + 1) : sizes - shape->least_size;
+    const tp_words bytes =
+        shape->from_end ? tp_words_all(shape->places + 1) : sizes - shape->least_size;
     if (!shape->from_end) *bad |= (tp_words)(bytes == 1);
-    if (!any(above(bytes, 1))) return all(0);
-    const tp_words head = gather(cells, shape->from_end, shape->fraction.at);
+    if (!tp_words_any(above(bytes, 1))) return tp_words_all(0);
+    const tp_words head = tp_cells_words(cells, shape->from_end, shape->fraction.at);
     const tp_words nanos = tp_words_multiply(
-        eight_digits(apply(&shape->fraction, head, first_bytes(bytes), bad)), 100);
+        tp_words_digits(apply(&shape->fraction, head, first_bytes(bytes), bad)), 100);
     const tp_words longer = above(bytes, 8);
-    if (!any(longer)) return nanos;
-    const tp_words tail = gather(cells, shape->from_end, shape->fraction.at + 8);
+    if (!tp_words_any(longer)) return nanos;
+    const tp_words tail = tp_cells_words(cells, shape->from_end, shape->fraction.at + 8);
     return nanos + (pairs_of(apply(&last_two, tail, first_bytes(bytes - 8) & longer, bad)) & 0xFF);
 }
 
 TP_INLINE tp_words read_millis(const tp_cell *cells, tp_words nanos, tp_words *bad) {
     static const tp_word_rule digits = {-8, 0x3030303030303030, UINT64_MAX, 0x7676767676767676};
-    const tp_words sizes = sizes_of(cells);
+    const tp_words sizes = tp_cells_sizes(cells);
     *bad |= above(sizes, 3) | above(nanos, 0);
-    const tp_words text = gather(cells, true, digits.at);
-    return tp_words_multiply(eight_digits(apply(&digits, text, ~first_bytes(8 - sizes), bad)),
+    const tp_words text = tp_cells_words(cells, true, digits.at);
+    return tp_words_multiply(tp_words_digits(apply(&digits, text, ~first_bytes(8 - sizes), bad)),
                              TP_MILLISECOND);
 }
 
-/* Reads LANES rows from `row` on. Returns the lanes that failed. */
+/* Reads TP_LANES rows from `row` on. Returns the lanes that failed. */
 TP_INLINE tp_words read_lanes(const tp_time_shape *shape, tp_time_cells cells, uint32_t row,
                               int64_t *times) {
     const tp_cell *time = cells.time + row;
-    const tp_words sizes = sizes_of(time);
+    const tp_words sizes = tp_cells_sizes(time);
     tp_words bad = outside(sizes, shape->least_size, shape->most_size), ns = {0}, nanos = {0};
     if (shape->kind != TP_CLOCK_ABSENT) {
         if (shape->suffix.keep != 0) take(&shape->suffix, time, true, &bad);
@@ -178,10 +150,10 @@ TP_INLINE tp_words read_lanes(const tp_time_shape *shape, tp_time_cells cells, u
 
 bool TP_PER_TARGET(tp_time_shape_read)(const tp_time_shape *restrict shape, tp_time_cells cells,
                                        uint32_t count, int64_t *restrict times) {
-    assert(count >= LANES);
+    assert(count >= TP_LANES);
     tp_words failed = {0};
     /* The last step overlaps the one before. */
-    for (uint32_t row = 0; row < count; row += LANES)
-        failed |= read_lanes(shape, cells, MIN(row, count - LANES), times);
-    return any(failed);
+    for (uint32_t row = 0; row < count; row += TP_LANES)
+        failed |= read_lanes(shape, cells, MIN(row, count - TP_LANES), times);
+    return tp_words_any(failed);
 }

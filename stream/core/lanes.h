@@ -1,0 +1,55 @@
+/* Rows side by side, a word of each in the lanes of a vector. For *_kernel.c files. */
+#pragma once
+
+#include "stream/core/block.h"
+
+enum { TP_LANES = TP_VECTOR_BYTES / 8 };
+
+#if TP_VECTOR_BYTES == 64
+#define TP_EACH_LANE(of) of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7)
+#elif TP_VECTOR_BYTES == 32
+#define TP_EACH_LANE(of) of(0), of(1), of(2), of(3)
+#else
+#define TP_EACH_LANE(of) of(0), of(1)
+#endif
+
+TP_INLINE tp_words tp_words_all(uint64_t value) { return (tp_words){0} + value; }
+TP_INLINE tp_words tp_words_load(const void *from) { return (tp_words)tp_bytes_load(from); }
+TP_INLINE void tp_words_store(void *to, tp_words words) { memcpy(to, &words, sizeof words); }
+
+/* Whether the top bit of any byte is set. */
+TP_INLINE bool tp_words_any(tp_words flags) { return tp_bytes_mask((tp_bytes)flags) != 0; }
+
+/* All ones where a lane, taken as signed, is greater. */
+TP_INLINE tp_words tp_words_above(tp_words a, tp_words b) {
+    typedef int64_t signed_words __attribute__((vector_size(TP_VECTOR_BYTES)));
+    return (tp_words)((signed_words)a > (signed_words)b);
+}
+
+TP_INLINE tp_words tp_words_pick(tp_words mask, tp_words yes, tp_words no) {
+    return (mask & yes) | (~mask & no);
+}
+
+/* Writes TP_LANES pairs of words, such as cells or decimals. */
+TP_INLINE void tp_words_store_pairs(void *to, tp_words first, tp_words second) {
+#define TP_LOW_PAIRS(lane) ((lane) / 2 + (lane) % 2 * TP_LANES)
+#define TP_HIGH_PAIRS(lane) (TP_LOW_PAIRS(lane) + TP_LANES / 2)
+    tp_words_store(to, __builtin_shufflevector(first, second, TP_EACH_LANE(TP_LOW_PAIRS)));
+    tp_words_store((char *)to + TP_VECTOR_BYTES,
+                   __builtin_shufflevector(first, second, TP_EACH_LANE(TP_HIGH_PAIRS)));
+}
+
+TP_INLINE tp_words tp_cells_sizes(const tp_cell *cells) {
+    static_assert(sizeof(tp_cell) == 16 && offsetof(tp_cell, size) == 8, "sizes are odd words");
+#define TP_ODD(lane) (2 * (lane) + 1)
+    const tp_words first = tp_words_load(cells), second = tp_words_load(cells + TP_LANES / 2);
+    return __builtin_shufflevector(first, second, TP_EACH_LANE(TP_ODD)) & UINT32_MAX;
+}
+
+/* The eight bytes at `at` from the start, or from the end, of each cell. */
+TP_INLINE tp_words tp_cells_words(const tp_cell *cells, bool from_end, int32_t at) {
+#define TP_FROM_START(lane) tp_load64(cells[lane].data + at)
+#define TP_FROM_END(lane) tp_load64(cells[lane].data + cells[lane].size + at)
+    return from_end ? (tp_words){TP_EACH_LANE(TP_FROM_END)}
+                    : (tp_words){TP_EACH_LANE(TP_FROM_START)};
+}
