@@ -102,7 +102,8 @@ class Resuming(RunningCase):
         for name in names[:2]:
             latest = self.output("cat", "--latest", f"{name}.csv")
             self.assertEqual(latest, self.output(name, "in.csv"))
-        self.assertEqual(self.read("tiers.csv"), self.output("tiers", "in.csv", "--window", "1h"))
+        finite = self.output("tiers", "in.csv", "--window", "1h", "--bare").splitlines()
+        self.assertEqual(self.read("tiers.csv").splitlines()[1:], [f"{r},closed" for r in finite])
 
     def test_overwrite_applies_to_the_first_start_only(self):
         self.write("in.csv", "v\n1\n")
