@@ -108,7 +108,7 @@ class Metrics(Live):
         name = self.write('a"b\\c\n\x1b.csv', HEADER + "A,2024-05-06T10:00:00Z,4\nA,x,y\n")
         port = self.free_port()
         job = self.start("avg", name, "--metrics", str(port), "--lateness", "1h")
-        self.until(lambda: 'outcome="used"} 1' in self.scrape(port))
+        self.until(lambda: "event_clock_seconds" in self.scrape(port))
         text = self.scrape(port)
         subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
         self.assertIn('operator="avg",outcome="rejected"} 1\n', text)

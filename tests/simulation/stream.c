@@ -195,8 +195,10 @@ static void add_tick(maker *make, int64_t elapsed_ns) {
     int64_t time_ns = stream->origin_ns + elapsed_ns + make->leap_ns;
     if (has->day_behind && index == 0) time_ns -= TP_DAY;
     const bool must_keep = spoil_stamp(make, &time_ns) && feed_is_promised(make);
-    /* Equal times, and times on a window's edge. */
-    if (!stream->punctual && stream->job.kind != SIM_TIERS && one_in(make, 8))
+    /* Equal times, and times on a window's edge. Not at once: a short file could happen to fall in
+     * time, and a finite run would then break its ties as if it were newest first. */
+    if (!stream->punctual && track->rows->len > 6 && stream->job.kind != SIM_TIERS &&
+        one_in(make, 8))
         time_ns -= time_ns % (stream->step_ns / 2);
     write_tick(make, track->text, stock, time_ns, 0);
     end_row(track, (sim_row){.arrival_ns = arrival_ns, .must_keep = must_keep});
