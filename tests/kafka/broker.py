@@ -18,7 +18,7 @@ from tests.support import ROOT
 
 # Most brokers create a topic when asked about it. tickpipe must not let them; kcat may.
 PROPERTIES = "auto.create.topics.enable=true num.partitions=3 log.cleaner.backoff.ms=200"
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 40
 OPENING = datetime.fromisoformat("2024-03-04T09:30:00")
 
 

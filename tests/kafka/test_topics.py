@@ -206,7 +206,7 @@ class Connecting(KafkaCase):
             (0, "", (*read, config, "-X", "debug=all", "-o", "o.csv", "--checkpoint", "saved")),
             (1, "Authentication failed", (*read, config, "-X", f"sasl.password={secret}2")),
             (2, "broken.conf:1", (*read, "broken.conf")),
-            (2, "key=value", (*read, config, "-X", secret)),
+            (2, "KEY=VALUE", (*read, config, "-X", secret)),
             (2, "sasl.pasword", (*read, config, "-X", f"sasl.pasword={secret}")),
             (2, "--kafka-config", ("avg", url.replace("//", f"//tester:{secret}@"))),
         ):
