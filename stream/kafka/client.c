@@ -3,6 +3,8 @@
 #include <syslog.h>
 
 #define FIRST_CONTACT_NS (7 * TP_SECOND)
+#define OUTAGE_IF_DOWN_NS (1500 * TP_MILLISECOND)
+#define OUTAGE_IF_SILENT_NS (15 * TP_SECOND)
 #define RETRY_PAUSE_NS (50 * TP_MILLISECOND)
 
 enum { FIRST_TIMEOUT_MS = 250, LONGEST_TIMEOUT_MS = 4000, SCRAM_MENDED_VERSION = 0x02060100 };
@@ -16,16 +18,29 @@ static const tp_setting common_settings[] = {
     {0},
 };
 
-static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opaque) {
+static void on_error(G_GNUC_UNUSED rd_kafka_t *handle, int code, const char *reason, void *opaque) {
     tp_client *client = opaque;
     client->disconnected = true;
     if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || *client->trouble == '\0')
         g_strlcpy(client->trouble, reason, sizeof client->trouble);
-    if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
-    client->all_down = true;
-    /* Brokers close idle connections, so a producer has lost nothing until its messages wait. */
-    if (rd_kafka_type(handle) == RD_KAFKA_CONSUMER)
-        tp_cluster_lose(client->cluster, client->trouble);
+    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+        client->all_down_ns = tp_now_ns(client->cluster->context);
+}
+
+/* A closed connection alone is no outage, as brokers close idle ones. Nor is one client's delay
+ * after another has found the cluster back. */
+void tp_client_note_silence(tp_client *client, int64_t since_ns) {
+    tp_cluster *cluster = client->cluster;
+    const int64_t silent_ns = tp_now_ns(cluster->context) - MAX(since_ns, cluster->regained_ns);
+    if (client->all_down_ns > cluster->regained_ns && silent_ns > OUTAGE_IF_DOWN_NS)
+        tp_cluster_lose(cluster, client->trouble);
+    else if (silent_ns > OUTAGE_IF_SILENT_NS)
+        tp_cluster_lose(cluster, "it does not answer");
+}
+
+void tp_client_note_answer(tp_client *client) {
+    client->all_down_ns = 0;
+    tp_cluster_regain(client->cluster);
 }
 
 /* Failures come to on_error as well, so only what -X debug= asks for is shown. Any thread. */
@@ -147,13 +162,11 @@ bool tp_client_ask(tp_client *client, tp_kafka_request *request, void *state, co
         const int64_t now_ns = tp_now_ns(context);
         if (atomic_load(&context->stop) && (cluster->lost || timeout_ms == LONGEST_TIMEOUT_MS))
             return tp_fail(err, "stopped while waiting for Kafka at %s", cluster->brokers);
-        if (!cluster->reached && (client->all_down || now_ns - began_ns > FIRST_CONTACT_NS))
+        if (!cluster->reached && (client->all_down_ns > 0 || now_ns - began_ns > FIRST_CONTACT_NS))
             return fail_unreachable(client, err);
-        if (now_ns - began_ns > TP_SILENCE_WORTH_TELLING_NS)
-            tp_cluster_lose(cluster, rd_kafka_err2str(code));
+        tp_client_note_silence(client, began_ns);
         context->clock.wait(context->clock.state, NULL, 0, now_ns + RETRY_PAUSE_NS);
     }
-    client->all_down = false;
-    tp_cluster_regain(cluster);
+    tp_client_note_answer(client);
     return true;
 }

@@ -14,9 +14,9 @@ typedef struct tp_client {
     tp_cluster *cluster;
     rd_kafka_t *handle;
     GHashTable *topics;
-    bool disconnected; /* A connection has failed since this was last cleared. */
-    bool all_down;
-    char trouble[400]; /* The latest failure, in librdkafka's words. */
+    bool disconnected;   /* A connection has failed since this was last cleared. */
+    int64_t all_down_ns; /* When it heard that no broker is up; 0 once one has answered. */
+    char trouble[400];   /* The latest failure, in librdkafka's words. */
 } tp_client;
 
 /* `settings`, if any, are defaults that the user's replace. Takes `conf`,
@@ -30,6 +30,10 @@ void tp_client_close(tp_client *client);
 rd_kafka_topic_t *tp_client_topic(tp_client *client, const char *name);
 /* The value in force of a numeric setting. */
 int64_t tp_client_setting(const tp_client *client, const char *name);
+
+/* The client has had no answer since then: tells the user if that looks like an outage. */
+void tp_client_note_silence(tp_client *client, int64_t since_ns);
+void tp_client_note_answer(tp_client *client);
 
 /* Whether a request that failed so may succeed if it is made again. */
 bool tp_kafka_code_passes(rd_kafka_resp_err_t code);

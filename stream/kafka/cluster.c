@@ -130,7 +130,9 @@ void tp_cluster_lose(tp_cluster *cluster, const char *why) {
 }
 
 void tp_cluster_regain(tp_cluster *cluster) {
-    if (cluster->lost) tp_notify(cluster->context, "Kafka at %s is back", cluster->brokers);
-    cluster->lost = false;
     cluster->reached = true;
+    if (!cluster->lost) return;
+    cluster->lost = false;
+    cluster->regained_ns = tp_now_ns(cluster->context);
+    tp_notify(cluster->context, "Kafka at %s is back", cluster->brokers);
 }

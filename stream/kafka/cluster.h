@@ -22,14 +22,13 @@ typedef struct tp_cluster {
     bool reached; /* It has answered once, so from now on it is waited for. */
     bool lost;    /* The user has been told that it is gone. */
     uint64_t outages;
+    int64_t regained_ns;
 } tp_cluster;
 
 /* Connects to nothing. Refuses a wrong URL, and settings that would lose or repeat rows. */
 tp_cluster *tp_cluster_create(const char *url, const tp_kafka_settings *settings,
                               const tp_context *context, tp_error *err);
 void tp_cluster_destroy(tp_cluster *cluster);
-
-#define TP_SILENCE_WORTH_TELLING_NS (15 * TP_SECOND)
 
 /* Each tells the user, once for an outage. */
 void tp_cluster_lose(tp_cluster *cluster, const char *why);

@@ -27,6 +27,7 @@ struct tp_feed {
     int64_t end;                /* The high watermark, as of the last poll. */
     bool at_end;                /* No message has come since librdkafka said so. */
     bool unsure;                /* Nothing has come since the start, or a lost connection. */
+    int64_t unsure_since_ns;
     int64_t drained_messages, drained_bytes;
 };
 
@@ -154,7 +155,8 @@ tp_feed *tp_fetcher_add(tp_fetcher *fetcher, const char *topic, int32_t partitio
                       .taken = from,
                       .next = from,
                       .until = until,
-                      .unsure = true};
+                      .unsure = true,
+                      .unsure_since_ns = tp_now_ns(fetcher->client.cluster->context)};
     g_ptr_array_add(fetcher->feeds, feed);
     if (from >= until) return feed;
     feed->queue = rd_kafka_queue_new(fetcher->client.handle);
@@ -244,7 +246,8 @@ static void drain(tp_feed *feed) {
     int64_t start;
     rd_kafka_get_watermark_offsets(fetcher->client.handle, rd_kafka_topic_name(feed->topic),
                                    feed->partition, &start, &feed->end);
-    if (was_unsure && !feed->unsure) tp_cluster_regain(fetcher->client.cluster);
+    if (feed->unsure) tp_client_note_silence(&fetcher->client, feed->unsure_since_ns);
+    if (was_unsure && !feed->unsure) tp_client_note_answer(&fetcher->client);
     if (feed->next >= feed->until)
         stop_fetching(feed);
     else if (feed->drained_messages >= fetcher->queue_limit_messages ||
@@ -261,6 +264,7 @@ bool tp_fetcher_poll(tp_fetcher *fetcher, tp_error *err) {
         if (feed->queue == NULL) continue;
         if (fetcher->client.disconnected && !feed->unsure) {
             feed->unsure = true;
+            feed->unsure_since_ns = tp_now_ns(fetcher->client.cluster->context);
             fetch_afresh(feed);
         }
         if (feed->parcels.length < fetcher->parcels_a_feed) drain(feed);

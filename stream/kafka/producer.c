@@ -77,16 +77,11 @@ static void watch_queue(tp_producer *producer) {
     tp_client *client = &producer->client;
     const int64_t now_ns = tp_now_ns(client->cluster->context);
     const int64_t delivered = producer->sent - rd_kafka_outq_len(client->handle);
-    if (delivered > producer->delivered) {
-        client->all_down = false;
-        tp_cluster_regain(client->cluster);
-    }
+    if (delivered > producer->delivered) tp_client_note_answer(client);
     if (delivered > producer->delivered || !producer->waiting) producer->progress_ns = now_ns;
     producer->delivered = MAX(producer->delivered, delivered);
     producer->waiting = producer->delivered < producer->sent;
-    const int64_t stuck_ns = now_ns - producer->progress_ns;
-    if (stuck_ns > (client->all_down ? TP_SECOND : TP_SILENCE_WORTH_TELLING_NS))
-        tp_cluster_lose(client->cluster, client->all_down ? client->trouble : "it does not answer");
+    tp_client_note_silence(client, producer->progress_ns);
 }
 
 bool tp_producer_check(tp_producer *producer, tp_error *err) {

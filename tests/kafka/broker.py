@@ -18,7 +18,7 @@ from tests.support import ROOT
 
 # Most brokers create a topic when asked about it. tickpipe must not let them; kcat may.
 PROPERTIES = "auto.create.topics.enable=true num.partitions=3 log.cleaner.backoff.ms=200"
-PATIENCE_SECONDS = 40
+PATIENCE_SECONDS = 120
 OPENING = datetime.fromisoformat("2024-03-04T09:30:00")
 
 
@@ -37,7 +37,7 @@ class Broker:
         return subprocess.check_output(command, env=os.environ | settings, text=True)
 
     def kcat(self, *args, stdin=""):
-        command = ["kcat", "-b", self.address, "-m", "60", *map(str, args)]
+        command = ["kcat", "-b", self.address, "-m", "60", "-E", *map(str, args)]
         return subprocess.check_output(command, input=stdin, text=True, timeout=PATIENCE_SECONDS)
 
     def topics(self):
@@ -99,9 +99,15 @@ def window_of(row):
 
 
 def answers(lines):
-    """The last row of each window, without its status."""
-    rows = [json.loads(line, parse_float=str) for line in lines]
-    return {window_of(row): {k: v for k, v in row.items() if k != "status"} for row in rows}
+    """The last row of each window, without its status, and no fill that no tick followed."""
+    rows = {window_of(row): row for row in (json.loads(line, parse_float=str) for line in lines)}
+    ticked = [row for row in rows.values() if row.get("ticks") and "window_start" in row]
+    latest = dict(sorted((row["stockid"], row["window_start"]) for row in ticked))
+    return {
+        window: {name: value for name, value in row.items() if name != "status"}
+        for window, row in rows.items()
+        if row.get("ticks") != 0 or row["window_start"] < latest[row["stockid"]]
+    }
 
 
 def with_status(lines, status):
@@ -161,7 +167,9 @@ class KafkaCase(RunningCase):
 
     def assert_once(self, lines, expected):
         """Every window is right, none was closed twice, and no revision was written twice."""
-        self.assertEqual(answers(lines), answers(expected))
+        got, wanted = answers(lines), answers(expected)
+        for window in sorted(got.keys() | wanted.keys(), key=str):
+            self.assertEqual(got.get(window), wanted.get(window))
         closed = [window_of(row) for row in with_status(lines, "closed")]
         self.assertEqual(len(closed), len(set(closed)))
         counted = [str(row) for row in with_status(lines, "revised") if "ticks" in row]

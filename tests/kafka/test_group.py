@@ -34,7 +34,10 @@ class Answers(GroupCase):
             self.output("run", self.write(f"{name}.json", json.dumps(job)))
         for i, task in enumerate(operators):
             with self.subTest(task):
-                rows, expected = self.broker.consume(f"{self.results}{i}"), self.lines_of(f"{i}.jsonl")
+                rows, expected = (
+                    self.broker.consume(f"{self.results}{i}"),
+                    self.lines_of(f"{i}.jsonl"),
+                )
                 self.assertTrue(expected)
                 if task["operator"] in ("tiers", "cat"):
                     rows = [row.replace(',"status":"closed"', "") for row in rows]
@@ -135,7 +138,7 @@ class Answers(GroupCase):
 
 class Refusals(GroupCase):
     def test_changed_settings_are_refused_by_name_once_there_is_state(self):
-        self.broker.produce(self.ticks, ticks(50))
+        self.broker.produce(self.ticks, ticks(2000), "-p", 0, "-X", "linger.ms=1000")
         self.assertNotEqual(self.call(*self.grouped("avg", "--price", "cost")).returncode, 0)
         self.to_the_end("avg")
         self.refuses(2, ["window", self.name], *self.grouped("avg", "--window", "5m"))

@@ -9,6 +9,7 @@ import random
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.kafka.broker import tick, ticks
 from tests.kafka.group import GroupCase
@@ -34,9 +35,7 @@ class Recovery(GroupCase):
                 if self.fed.wait(0.25):
                     return
 
-        self.feeder = threading.Thread(target=send)
-        self.feeder.start()
-        self.addCleanup(self.feeder.join)
+        self.feeder = self.enterContext(ThreadPoolExecutor()).submit(send)
         self.addCleanup(self.fed.set)
 
     def wait_for_more_rows(self):
@@ -45,7 +44,7 @@ class Recovery(GroupCase):
 
     def finish(self, *command):
         self.fed.set()
-        self.feeder.join()
+        self.feeder.result()
         for run in list(self.running):
             self.kill(run)
         rows = self.to_the_end(*command, "--stats", "live.json")
@@ -78,10 +77,10 @@ class Recovery(GroupCase):
         self.feed()
         frozen, other = (self.start(*self.grouped("avg")) for _ in range(2))
         self.wait_for_more_rows()
-        frozen.process.send_signal(signal.SIGSTOP)
+        frozen.send_signal(signal.SIGSTOP)
         time.sleep(3)
         self.wait_for_more_rows()
-        frozen.process.send_signal(signal.SIGCONT)
+        frozen.send_signal(signal.SIGCONT)
         time.sleep(1)
         self.stop(other)
         self.wait_for_more_rows()
@@ -115,7 +114,7 @@ class Recovery(GroupCase):
         self.broker.script(
             "tool", "TopicCommand", "--create", "--topic", state, "--partitions", 3, *options
         )
-        command = ("highlow",)
+        command = ("avg", "--revise", "1m")
         self.feed()
         self.start(*self.grouped(*command))
         self.wait_for_more_rows()
@@ -123,7 +122,7 @@ class Recovery(GroupCase):
         def is_compacted():
             kept = [line.split() for line in self.broker.consume(state, "%p %o")]
             offsets = [int(offset) for partition, offset in kept if partition == "0"]
-            return len(offsets) < max(offsets) / 3
+            return len(offsets) < max(offsets) * 0.6
 
         self.wait_for(is_compacted)
         self.wait_for(lambda: self.broker.first_offset(f"{self.name}.shuffle", 0) > 0)

@@ -78,7 +78,9 @@ class Output(KafkaCase):
         self.assertTrue(all(key == json.loads(row)["stockid"] for key, row in keyed))
         java = ("-K", "|", "-X", "partitioner=murmur2")
         self.broker.produce(self.ticks, [f"{key}|x" for key, _ in keyed], *java)
-        self.assertCountEqual(*(self.broker.consume(t, "%k %p") for t in (self.results, self.ticks)))
+        self.assertCountEqual(
+            *(self.broker.consume(t, "%k %p") for t in (self.results, self.ticks))
+        )
 
     def test_an_oversize_row_fails_the_run(self):
         self.write("big.csv", "name,text\na,small\nb," + "x" * 3_000_000 + "\n")

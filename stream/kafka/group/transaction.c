@@ -1,6 +1,6 @@
 #include "stream/kafka/group/transaction.h"
 
-enum { STEP_TIMEOUT_MS = 5000, ABORT_TIMEOUT_MS = 2000 };
+enum { STEP_TIMEOUT_MS = 3000, ABORT_TIMEOUT_MS = 2000 };
 
 typedef enum outcome { DONE, AGAIN, FAILED } outcome;
 
@@ -18,13 +18,16 @@ static bool is_lasting(rd_kafka_resp_err_t code) {
 
 /* A call that timed out may yet succeed, so it is made again and never taken to have failed. */
 static outcome judge(tp_producer *producer, rd_kafka_error_t *error, tp_error *err) {
-    if (error == NULL) return DONE;
     tp_client *client = &producer->client;
+    if (error == NULL) {
+        tp_client_note_answer(client);
+        return DONE;
+    }
     const bool again =
         rd_kafka_error_is_retriable(error) && !atomic_load(&client->cluster->context->stop);
     if (again) {
         rd_kafka_poll(client->handle, 0);
-        tp_cluster_lose(client->cluster, rd_kafka_error_string(error));
+        tp_client_note_silence(client, producer->progress_ns);
     } else if (tp_producer_check(producer, err)) {
         producer->interrupted = !is_lasting(rd_kafka_error_code(error));
         tp_fail(err, "a transaction failed: %s", rd_kafka_error_string(error));
@@ -54,6 +57,7 @@ static bool claim(tp_group_job *job, uint32_t share, GPtrArray *producers, tp_er
     /* Without a connection, librdkafka would not look for the coordinator for half a second. */
     int32_t count;
     if (!tp_topic_count_partitions(&producer->client, job->state_topic, &count, err)) return false;
+    producer->progress_ns = tp_now_ns(job->cluster->context);
     rd_kafka_error_t *unfinished = rd_kafka_init_transactions(producer->client.handle, 1);
     if (unfinished != NULL) rd_kafka_error_destroy(unfinished);
     return true;
