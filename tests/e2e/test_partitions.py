@@ -215,7 +215,9 @@ class Command(SinkCase):
     def test_drop_needs_a_filter_on_partition_columns(self):
         self.refuses(2, ["--where"], "partitions", "lake/", "--drop")
         for where in ("dya=9", "v=x", "K=c"):
-            self.refuses(2, [where.split("=")[0]], "partitions", "lake/", "--drop", "--where", where)
+            self.refuses(
+                2, [where.split("=")[0]], "partitions", "lake/", "--drop", "--where", where
+            )
         self.assertEqual(len(self.tree()), 3)
 
 
