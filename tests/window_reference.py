@@ -145,13 +145,11 @@ class Grid:
         def date(index):
             return self.rules.local(self.panes[index].run).date()
 
-        if self.rules.sessions:
-            # Sessions cut rolling windows short, so only their edges tell where the ticks lie.
-            (start, end), (next_start, next_end) = self.edges(before), self.edges(after)
-            step = self.panes[before + 1].start - start
-            gap = max(next_start - end, next_end - start - 2 * step)
-        else:
-            gap = self.panes[after + self.rules.steps - 1].start - self.panes[before].end
+        (start, end), (next_start, next_end) = self.edges(before), self.edges(after)
+        gap, step = next_start - end, self.panes[before + 1].start - start
+        if start + step < end:
+            # Rolling windows reach past their ticks, by all but one step.
+            gap = max(gap, (next_end - step) - (start + step))
         between = range(before + 1, after) if self.rules.fill and gap <= DAY else []
         if not self.rules.sessions:
             return between

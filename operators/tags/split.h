@@ -16,7 +16,7 @@ typedef struct tp_split_cursor {
     const tp_batch *batch;
     tp_text separator;
     uint32_t row, until;
-    uint32_t at, tag_at; /* In the row's cell. */
+    uint32_t at; /* In the row's cell: where the next tag starts. */
 } tp_split_cursor;
 
 /* Fills `list` with the next tags; false when there are no more. */

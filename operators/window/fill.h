@@ -11,5 +11,5 @@ TP_INLINE bool tp_fill_bridges(int64_t before_start_ns, int64_t before_end_ns,
                                int64_t after_end_ns) {
     const __int128 step_ns = (__int128)first_empty_ns - before_start_ns;
     return (__int128)after_start_ns - before_end_ns <= TP_DAY &&
-           after_end_ns - step_ns - first_empty_ns <= TP_DAY;
+           (first_empty_ns >= before_end_ns || after_end_ns - step_ns - first_empty_ns <= TP_DAY);
 }

@@ -49,6 +49,16 @@ typedef struct tp_fold {
     const char *columns[TP_FOLD_MAX_COLUMNS + 1];
 } tp_fold;
 
+/* For states whose size is a multiple of 16, and too small to be worth a call. */
+TP_INLINE void tp_fold_copy(const tp_fold *fold, void *to, const void *from) {
+    const size_t size = fold->state_bytes;
+    memcpy(to, from, 16);
+    for (size_t at = 16; at < size; at += 16) {
+        memcpy((char *)to + at, (const char *)from + at, 16);
+        __asm__(""); /* Or the compiler turns the loop back into a call. */
+    }
+}
+
 /* A fold with the settings of one operator. */
 typedef struct tp_folding {
     const tp_fold *fold;

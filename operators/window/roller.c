@@ -24,12 +24,12 @@ void tp_roller_clear(tp_roller *roller) { roller->panes.count = roller->middle =
 
 void tp_roller_push(tp_roller *roller, const tp_fold *fold, int64_t pane_ns, const void *state) {
     if (roller->panes.count == roller->middle)
-        memcpy(roller->back, state, fold->state_bytes);
+        tp_fold_copy(fold, roller->back, state);
     else
         fold->merge(roller->back, state);
     item *pushed = tp_deque_push(&roller->panes);
     pushed->pane_ns = pane_ns;
-    memcpy(pushed->state, state, fold->state_bytes);
+    tp_fold_copy(fold, pushed->state, state);
 }
 
 static void turn_over(tp_roller *roller, const tp_fold *fold) {
@@ -47,7 +47,7 @@ bool tp_roller_total(tp_roller *roller, const tp_fold *fold, int64_t start_ns, v
     }
     if (roller->panes.count == 0) return false;
     if (back_is_stale) turn_over(roller, fold);
-    memcpy(total, roller->middle > 0 ? item_at(roller, 0)->state : roller->back, fold->state_bytes);
+    tp_fold_copy(fold, total, roller->middle > 0 ? item_at(roller, 0)->state : roller->back);
     if (roller->middle > 0 && roller->middle < roller->panes.count)
         fold->merge(total, roller->back);
     return true;

@@ -29,5 +29,8 @@ typedef struct tp_streaks {
 void tp_streaks_note(tp_streaks *lane, const tp_batch *batch, const uint32_t *ids,
                      uint32_t id_limit, tp_buffer *notes);
 TP_NODISCARD bool tp_streaks_judge(tp_streaks *judge, tp_text notes, tp_error *err);
+TP_INLINE size_t tp_streaks_bytes(const tp_streaks *streaks) {
+    return streaks->streaks.size + tp_keys_bytes(&streaks->keys);
+}
 /* Leaves it empty and usable. */
 void tp_streaks_free(tp_streaks *streaks);

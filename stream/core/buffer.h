@@ -10,6 +10,10 @@ typedef struct tp_buffer {
     size_t capacity;
 } tp_buffer;
 
+/* Asks for huge pages under a large block from the allocator, before it is first written: they take
+ * far fewer faults and address misses. Returns `block`. */
+void *tp_prefer_huge_pages(void *block);
+
 void tp_buffer_grow(tp_buffer *buffer, size_t extra);
 void tp_buffer_free(tp_buffer *buffer);
 

@@ -5,6 +5,7 @@
 
 enum {
     FIRST_SLOTS = 16,
+    AHEAD = 16,
     /* Up to here a table stays in the nearer caches; it is kept emptier, and needs no prefetch. */
     NEAR_SLOTS = 1 << 16,
     ALLOCATION_OVERHEAD = 16,
@@ -28,7 +29,7 @@ TP_INLINE probe probe_of(tp_cell cell) {
 TP_INLINE uint64_t hash_words(const uint64_t *words) {
     const unsigned __int128 product =
         (unsigned __int128)(words[0] ^ 0x9E3779B97FFE7C15) * (words[1] ^ 0xD6E8FEB86659FD93);
-    return ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0x9E3779B97F4A7C15 >> 32;
+    return ((uint64_t)product ^ (uint64_t)(product >> 64)) >> 32;
 }
 
 static uint64_t hash_far(tp_cell cell) { return XXH3_64bits(cell.data, cell.size); }
@@ -57,10 +58,14 @@ static void link_key(tp_keys *keys, uint32_t id) {
 
 static void resize(tp_keys *keys, uint32_t slot_count) {
     g_free(keys->slots);
-    keys->slots = g_new0(uint32_t, slot_count);
+    keys->slots = tp_prefer_huge_pages(g_new0(uint32_t, slot_count));
     keys->slot_mask = slot_count - 1;
-    for (uint32_t id = 0; id < tp_keys_limit(keys); id++)
+    for (uint32_t id = 0; id < tp_keys_limit(keys); id++) {
+        if (id + AHEAD < tp_keys_limit(keys))
+            __builtin_prefetch(
+                &keys->slots[hash_key(tp_keys_at(keys, id + AHEAD)) & keys->slot_mask], 1);
         if (tp_keys_at(keys, id)->size != REMOVED) link_key(keys, id);
+    }
 }
 
 static uint32_t take_number(tp_keys *keys) {
@@ -93,13 +98,19 @@ G_GNUC_NO_INLINE static uint32_t add_key(tp_keys *keys, tp_cell cell) {
     return id;
 }
 
+TP_INLINE bool same_long_text(const char *a, const char *b, size_t size) {
+    uint64_t difference = tp_load64(a + size - 8) ^ tp_load64(b + size - 8);
+    for (size_t at = 0; at + 8 < size; at += 8) difference |= tp_load64(a + at) ^ tp_load64(b + at);
+    return difference == 0;
+}
+
 G_GNUC_NO_INLINE static uint32_t find_far(tp_keys *keys, tp_cell cell, uint32_t hash) {
     for (uint32_t at = hash;; at++) {
         const uint32_t slot = keys->slots[at & keys->slot_mask];
         if (slot == 0) return add_key(keys, cell);
         const tp_key *key = tp_keys_at(keys, slot - 1);
         if (key->size == cell.size && (uint32_t)key->far.hash == hash &&
-            memcmp(key->far.text, cell.data, cell.size) == 0)
+            same_long_text(key->far.text, cell.data, cell.size))
             return slot - 1;
     }
 }

@@ -69,10 +69,19 @@ tp_text tp_text_trim(tp_text text);
 
 /* For text that is not empty: false if that would surely drop nothing. */
 TP_INLINE bool tp_text_may_need_trim(tp_text text) {
-    const uint8_t first = (uint8_t)text.data[0], last = (uint8_t)text.data[text.size - 1];
-    if (G_LIKELY((int8_t)first > ' ' && (int8_t)last > ' ')) return false;
-    return first <= ' ' || first == 0xC2 || first == 0xE2 || first == 0xE3 || first == 0xEF ||
-           last <= ' ' || last == 0x80 || last == 0xA0 || last == 0xAF || last == 0xBF;
+    enum { STARTS = 1, ENDS = 2 };
+    static const uint8_t spaces[256] = {['\t' ... '\r'] = STARTS | ENDS,
+                                        [' '] = STARTS | ENDS,
+                                        [0xC2] = STARTS,
+                                        [0xE2] = STARTS,
+                                        [0xE3] = STARTS,
+                                        [0xEF] = STARTS,
+                                        [0x80] = ENDS,
+                                        [0xA0] = ENDS,
+                                        [0xAF] = ENDS,
+                                        [0xBF] = ENDS};
+    return ((spaces[(uint8_t)text.data[0]] & STARTS) |
+            (spaces[(uint8_t)text.data[text.size - 1]] & ENDS)) != 0;
 }
 
 /* Whether two column names are the same but for case, spaces, `_` and `<>`. One-letter names

@@ -34,6 +34,14 @@ static bool make_room(finite_fold *self, unsigned number, const tp_batch *batch,
     return true;
 }
 
+static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
+    finite_fold *self = (finite_fold *)op;
+    const size_t before = tp_streaks_bytes(&self->judge);
+    const bool ok = tp_streaks_judge(&self->judge, notes, err);
+    tp_gather_charge(&self->gather, tp_streaks_bytes(&self->judge) - before);
+    return ok;
+}
+
 static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_output *out,
                        tp_error *err) {
     finite_fold *self = (finite_fold *)op;
@@ -53,13 +61,9 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
     tp_buffer own = {0};
     tp_streaks_note(&lane->streaks, batch, ids, tp_keys_limit(&table->keys),
                     out->notes != NULL ? out->notes : &own);
-    const bool ok = own.size == 0 || tp_streaks_judge(&self->judge, tp_buffer_text(&own), err);
+    const bool ok = own.size == 0 || finite_review(op, tp_buffer_text(&own), err);
     tp_buffer_free(&own);
     return ok;
-}
-
-static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
-    return tp_streaks_judge(&((finite_fold *)op)->judge, notes, err);
 }
 
 static bool finite_finish(tp_operator *op, G_GNUC_UNUSED bool stopped, tp_output *out,
@@ -97,8 +101,10 @@ static tp_gather_plan plan_for(const tp_folding *folding, const tp_operator_setu
                            .by_key = tp_folding_walks(folding),
                            .lanes = setup->lanes,
                            .memory_bytes = setup->memory_bytes};
-    if (plan.by_key) plan.extra_key_bytes = 2 * (sizeof(tp_walker) + state_bytes);
-    if (folding->rules.steps > 1) plan.extra_pane_bytes = state_bytes;
+    if (plan.by_key) plan.reader_key_bytes = 2 * (sizeof(tp_walker) + state_bytes);
+    if (folding->refuses_totals) plan.reader_key_bytes += sizeof(tp_streak);
+    if (folding->rules.steps > 1) plan.held_panes = (size_t)folding->rules.steps;
+    plan.reader_pane_bytes = 2 * state_bytes;
     return plan;
 }
 

@@ -59,20 +59,37 @@ static bool spill(tp_gather *gather, unsigned number, tp_error *err) {
             return false;
     }
     lane->spilled = true;
-    tp_table_clear(&lane->table);
+    tp_table_free(&lane->table);
     return true;
 }
 
-bool tp_gather_relieve(tp_gather *gather, unsigned lane, tp_error *err) {
-    const tp_gather_plan *plan = &gather->plan;
-    const tp_table *table = &gather->lanes[lane].table;
-    /* A table that never spills is sorted where it lies, and the sorter's share stays unused. */
-    const size_t held = tp_table_bytes(table), share = plan->memory_bytes / plan->lanes;
-    const size_t to_sort = table->count * (2 * sizeof(tp_ranked) + plan->extra_pane_bytes) +
-                           table->keys.count * (sizeof(tp_cell) + plan->extra_key_bytes);
-    const bool full = held > share / 8 * 5 || held + to_sort > share / 8 * 7 ||
-                      table->count > UINT32_MAX / 8 >> gather->lane_bits;
-    return !full || held < LEAST_TABLE_BYTES || spill(gather, lane, err);
+/* A table that never spills is sorted and read where it lies, and the sorter's share stays unused.
+ * One that does must leave that share free. */
+static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
+    const size_t held = tp_table_bytes(table), keys = table->keys.count, panes = table->count;
+    const size_t to_sort = panes * sizeof(tp_ranked);
+    const size_t to_read = keys * plan->reader_key_bytes +
+                           MIN(panes, keys * plan->held_panes) * plan->reader_pane_bytes;
+    return MAX(held / 5 * 7, held + keys * sizeof(tp_cell) + to_sort + MAX(to_sort, to_read));
+}
+
+static void report(tp_gather *gather, tp_gather_lane *lane, size_t bytes) {
+    tp_gather_charge(gather, bytes - lane->reported_bytes);
+    lane->reported_bytes = bytes;
+}
+
+/* Lanes draw on one budget, as they seldom get equal parts of the input. */
+bool tp_gather_relieve(tp_gather *gather, unsigned number, tp_error *err) {
+    tp_gather_lane *lane = &gather->lanes[number];
+    const size_t budget = gather->plan.memory_bytes / 8 * 7, share = budget / gather->plan.lanes;
+    const size_t claimed = bytes_claimed(&gather->plan, &lane->table);
+    if (claimed > lane->reported_bytes + share / 64) report(gather, lane, claimed);
+    const bool full = claimed > MAX(share / 2, LEAST_TABLE_BYTES) &&
+                      atomic_load_explicit(&gather->total_bytes, memory_order_relaxed) > budget;
+    if (!full && lane->table.count < UINT32_MAX / 8 >> gather->lane_bits) return true;
+    const bool ok = spill(gather, number, err);
+    report(gather, lane, 0);
+    return ok;
 }
 
 static tp_table *table_of(const tp_gather *gather, uint32_t ref) {
@@ -92,7 +109,7 @@ static void rank_keys(tp_gather *gather, tp_ranked *spare) {
         for (uint32_t id = 0; id < gather->lanes[lane].table.keys.count; id++)
             items[count++] = (tp_ranked){.ref = id << gather->lane_bits | lane};
     tp_radix_by_text(items, spare, count, key_of, gather);
-    gather->keys = g_new(tp_cell, count);
+    gather->keys = tp_prefer_huge_pages(g_new(tp_cell, count));
     for (size_t i = 0, ranks = 0; i < count; i++) {
         const uint32_t ref = items[i].ref, coming = items[MIN(i + AHEAD, count - 1)].ref;
         __builtin_prefetch(
@@ -153,8 +170,8 @@ static void list_records(tp_gather *gather) {
 static void sort_in_memory(tp_gather *gather) {
     const size_t count = gather->item_count;
     if (count == 0) return;
-    gather->items = g_new(tp_ranked, count);
-    g_autofree tp_ranked *spare = g_new(tp_ranked, count);
+    gather->items = tp_prefer_huge_pages(g_new(tp_ranked, count));
+    g_autofree tp_ranked *spare = tp_prefer_huge_pages(g_new(tp_ranked, count));
     rank_keys(gather, spare);
     measure_panes(gather);
     list_records(gather);
@@ -173,10 +190,8 @@ bool tp_gather_sort(tp_gather *gather, tp_pool *pool, tp_error *err) {
         sort_in_memory(gather);
         return true;
     }
-    for (unsigned lane = 0; lane < gather->plan.lanes; lane++) {
+    for (unsigned lane = 0; lane < gather->plan.lanes; lane++)
         if (!spill(gather, lane, err)) return false;
-        tp_table_free(&gather->lanes[lane].table);
-    }
     gather->item_count = 0;
     return tp_sorter_sort(gather->sorter, pool, err);
 }
@@ -228,7 +243,7 @@ static char *state_of(const tp_gather *gather, size_t item) {
     return tp_table_state_at(table_of(gather, ref), ref >> gather->lane_bits);
 }
 
-static void prefetch_item(const tp_gather *gather, size_t item) {
+TP_INLINE void prefetch_item(const tp_gather *gather, size_t item) {
     const char *state = state_of(gather, item);
     const size_t size = gather->plan.fold->state_bytes;
     for (size_t at = 0; at < size; at += 64) __builtin_prefetch(state + at);

@@ -12,13 +12,15 @@ typedef struct tp_gather_plan {
     bool by_key; /* In order of key, then pane; else of pane, then key. */
     unsigned lanes;
     size_t memory_bytes;
-    /* What the reader will need, if nothing spills. */
-    size_t extra_key_bytes, extra_pane_bytes;
+    /* What the reader will need if nothing spills: for each key, and for up to `held_panes` of its
+     * panes. */
+    size_t reader_key_bytes, reader_pane_bytes, held_panes;
 } tp_gather_plan;
 
 typedef struct tp_gather_lane {
     tp_table table;
     tp_buffer sort_key;
+    size_t reported_bytes; /* Its part of the total. */
     bool spilled;
 } __attribute__((aligned(64))) tp_gather_lane;
 
@@ -27,6 +29,7 @@ typedef struct tp_gather {
     tp_gather_lane *lanes;
     unsigned lane_bits; /* A reference is a record's or key's number above its lane. */
     tp_sorter *sorter;
+    atomic_size_t total_bytes;
     /* Set by tp_gather_sort. With no spill: each record's pane, its key's rank and its reference.
      */
     bool spilled;
@@ -43,6 +46,10 @@ TP_INLINE size_t tp_gather_spare_bytes(const tp_gather *gather) {
     return gather->plan.memory_bytes / 2;
 }
 
+/* Takes memory that the operator uses otherwise from the tables' budget. */
+TP_INLINE void tp_gather_charge(tp_gather *gather, size_t bytes) {
+    atomic_fetch_add(&gather->total_bytes, bytes);
+}
 /* Empties a lane's table if it is full. */
 TP_NODISCARD bool tp_gather_relieve(tp_gather *gather, unsigned lane, tp_error *err);
 /* Ends the adding. */

@@ -3,7 +3,12 @@
 #include "operators/window/finite/walker.h"
 #include "stream/sort/sort_key.h"
 
-enum { PART_ROWS = 1024, LEAST_ROUND_BYTES = 16 << 10, ROUND_BYTES_A_LANE = 1 << 20 };
+enum {
+    PART_ROWS = 1024,
+    AHEAD_BYTES = 2048,
+    LEAST_ROUND_BYTES = 16 << 10,
+    ROUND_BYTES_A_LANE = 1 << 20
+};
 
 /* A result that waits to be formatted. */
 typedef struct held {
@@ -49,13 +54,25 @@ static bool end_round(writer *self, tp_error *err) {
     return ok;
 }
 
+static held *next_held(writer *self) {
+    return (held *)tp_buffer_reserve(&self->round, self->held_bytes);
+}
+
+/* The result's state may be in its place already. */
 static bool hold(writer *self, const tp_result *result, tp_error *err) {
-    held *row = (held *)tp_buffer_reserve(&self->round, self->held_bytes);
+    held *row = next_held(self);
     *row = (held){result->start_ns, (uint32_t)self->keys.size, (uint16_t)result->key.size,
                   result->filled};
-    memcpy(row->state, result->state, self->held_bytes - sizeof *row);
+    /* Other cores have read these lines in the last round. */
+    __builtin_prefetch((char *)row + AHEAD_BYTES, 1);
+    if (result->state != row->state) tp_fold_copy(self->folding->fold, row->state, result->state);
     self->round.size += self->held_bytes;
-    tp_buffer_append(&self->keys, result->key.data, result->key.size);
+    char *key = tp_buffer_reserve(&self->keys, result->key.size);
+    if (G_LIKELY(result->key.size <= TP_KEY_INLINE_BYTES))
+        memcpy(key, result->key.data, TP_KEY_INLINE_BYTES);
+    else
+        memcpy(key, result->key.data, result->key.size);
+    self->keys.size += result->key.size;
     return self->round.size + self->keys.size < self->round_bytes || end_round(self, err);
 }
 
@@ -133,9 +150,9 @@ static bool sweep_window(writer *self, sweep *stocks, const tp_window *window, t
         if (wakes) pop_waiting(stocks);
         at += !wakes;
         tp_walker *walker = stocks->walkers[rank];
-        tp_fold_state space;
         tp_result result;
-        if (!tp_walker_step(walker, self->folding, self->grid, window, &space, &result, err) ||
+        if (!tp_walker_step(walker, self->folding, self->grid, window, next_held(self)->state,
+                            &result, err) ||
             !hold(self, &result, err))
             return false;
         if (walker->start_ns == TP_NEVER)

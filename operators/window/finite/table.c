@@ -1,16 +1,14 @@
 #include "operators/window/finite/table.h"
 
-/* Eight neighbouring keys of a pane share their slots' cache lines, and a collision moves all of
- * them on together. */
-enum { FIRST_SLOTS = 4 * TP_BATCH_ROWS, NEIGHBOURS = 8, PROBE_STEP = NEIGHBOURS + 1, AHEAD = 16 };
+enum { FIRST_SLOTS = 4 * TP_BATCH_ROWS, AHEAD = 32 };
 /* States that take more than this are no longer found in the nearer caches. */
 enum { NEAR_BYTES = 512 << 10 };
 
 TP_INLINE uint32_t hash_of(int64_t pane_ns, uint32_t key) {
     const unsigned __int128 product = (unsigned __int128)((uint64_t)pane_ns ^ 0x9E3779B97F4A7C15) *
-                                      (key / NEIGHBOURS * 0x2545F4914F6CDD1D + 0xD6E8FEB86659FD93);
+                                      (key * 0x2545F4914F6CDD1D + 0xD6E8FEB86659FD93);
     const uint64_t mixed = ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0x9E3779B97F4A7C15;
-    return (uint32_t)(mixed >> 32) + key % NEIGHBOURS;
+    return (uint32_t)(mixed >> 32);
 }
 
 TP_INLINE uint64_t *slot_at(const tp_table *table, uint32_t at) {
@@ -32,20 +30,20 @@ static void update_index(tp_table *table) {
     if (table->slot_count < needed) {
         tp_table_drop_index(table);
         for (table->slot_count = FIRST_SLOTS; table->slot_count < needed;) table->slot_count *= 2;
-        table->slots = g_new0(uint64_t, table->slot_count);
+        table->slots = tp_prefer_huge_pages(g_new0(uint64_t, table->slot_count));
     }
     for (; table->indexed < table->count; table->indexed++) {
         if (table->indexed + AHEAD < table->count)
             __builtin_prefetch(slot_at(table, record_hash(table, table->indexed + AHEAD)), 1);
         const uint32_t hash = record_hash(table, table->indexed);
         uint32_t at = hash;
-        while (*slot_at(table, at) != 0) at += PROBE_STEP;
+        while (*slot_at(table, at) != 0) at++;
         *slot_at(table, at) = (uint64_t)hash << 32 | (table->indexed + 1);
     }
 }
 
 TP_INLINE uint32_t find_record(tp_table *table, int64_t pane_ns, uint32_t key, uint32_t hash) {
-    for (uint32_t at = hash;; at += PROBE_STEP) {
+    for (uint32_t at = hash;; at++) {
         uint64_t *slot = slot_at(table, at);
         if (*slot == 0) {
             *slot = (uint64_t)hash << 32 | ++table->indexed;
@@ -74,7 +72,7 @@ static void find_earlier(tp_table *table, const uint16_t *rows, uint32_t count,
     }
 }
 
-static void prefetch_states(const tp_table *table, void *const *states, uint32_t count) {
+TP_INLINE void prefetch_states(const tp_table *table, void *const *states, uint32_t count) {
     for (size_t at = 0; at < table->state_bytes; at += 64)
         for (uint32_t row = 0; row < count; row++) __builtin_prefetch((char *)states[row] + at, 1);
 }
@@ -119,14 +117,10 @@ void tp_table_drop_index(tp_table *table) {
     table->slot_count = table->indexed = 0;
 }
 
-void tp_table_clear(tp_table *table) {
+void tp_table_free(tp_table *table) {
     tp_keys_free(&table->keys);
     tp_table_drop_index(table);
-    table->heads.size = table->states.size = table->count = 0;
-}
-
-void tp_table_free(tp_table *table) {
-    tp_table_clear(table);
+    table->count = 0;
     tp_buffer_free(&table->heads);
     tp_buffer_free(&table->states);
 }

@@ -26,7 +26,7 @@ static bool take_pane(tp_walker *walker, const tp_fold *fold, tp_grid *grid, tp_
         walker->day = day;
     }
     walker->pane_ns = reader->pane_ns;
-    memcpy(walker->last, reader->state, fold->state_bytes);
+    tp_fold_copy(fold, walker->last, reader->state);
     if (walker->roller != NULL)
         tp_roller_push(walker->roller, fold, reader->pane_ns, reader->state);
     if (!tp_gather_read(reader, err)) return false;
@@ -50,8 +50,7 @@ static int64_t next_start(const tp_walker *walker, const tp_folding *folding, tp
 }
 
 bool tp_walker_step(tp_walker *walker, const tp_folding *folding, tp_grid *grid,
-                    const tp_window *window, tp_fold_state *space, tp_result *result,
-                    tp_error *err) {
+                    const tp_window *window, void *space, tp_result *result, tp_error *err) {
     while (walker->more && walker->reader.pane_ns < window->panes_until_ns)
         if (!take_pane(walker, folding->fold, grid, err)) return false;
     *result = (tp_result){.start_ns = window->start_ns,

@@ -22,7 +22,7 @@ tp_walker *tp_walker_create(const tp_folding *folding, tp_grid *grid,
 void tp_walker_destroy(tp_walker *walker); /* Accepts NULL. */
 
 /* Gives the result of `window`, which starts at the walker's `start_ns`, and moves on. The result
- * may point to `space`. */
+ * may point to `space`, which has room for a state. */
 TP_NODISCARD bool tp_walker_step(tp_walker *walker, const tp_folding *folding, tp_grid *grid,
-                                 const tp_window *window, tp_fold_state *space, tp_result *result,
+                                 const tp_window *window, void *space, tp_result *result,
                                  tp_error *err);

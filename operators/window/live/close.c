@@ -38,11 +38,15 @@ static bool close_window(tp_live *live, const tp_slot *slot, uint32_t id, occasi
 
 static tp_cell key_of(const void *keys, uint32_t id) { return tp_keys_cell(keys, id); }
 
-static void prefetch_last_pane(const tp_series *series) {
-    if (series->panes.count > 0)
-        __builtin_prefetch(tp_series_pane(series, series->panes.count - 1));
-    if (series->panes.count > 1)
-        __builtin_prefetch(tp_series_pane(series, series->panes.count - 2));
+/* The oldest panes may be forgotten, the newest are written, and the next is soon to be made. */
+TP_INLINE void prefetch_ends(const tp_series *series) {
+    const uint32_t count = series->panes.count;
+    if (count < 2) return;
+    __builtin_prefetch(tp_series_pane(series, 0));
+    __builtin_prefetch(tp_series_pane(series, 1));
+    const char *end = (const char *)tp_series_pane(series, count) + series->panes.item_bytes;
+    for (const char *at = (const char *)tp_series_pane(series, count - 2); at < end + 64; at += 64)
+        __builtin_prefetch(at);
 }
 
 static bool close_slot(tp_live *live, const tp_slot *slot, occasion when, tp_output *out,
@@ -56,7 +60,7 @@ static bool close_slot(tp_live *live, const tp_slot *slot, occasion when, tp_out
     tp_radix_by_text(stocks, stocks + count, count, key_of, &live->keys);
     tp_edges_move(&live->printer.edges, slot->start_ns);
     for (size_t i = 0; i < count; i++) {
-        if (i + AHEAD < count) prefetch_last_pane(tp_live_series(live, stocks[i + AHEAD].ref));
+        if (i + AHEAD < count) prefetch_ends(tp_live_series(live, stocks[i + AHEAD].ref));
         if (!close_window(live, slot, stocks[i].ref, when, out, err)) return false;
     }
     return true;
