@@ -142,33 +142,24 @@ TP_INLINE bool has_width(const tp_frame *frame, uint32_t record, uint32_t width)
     return last[1] - last[0] <= 1U + (frame->text[last[0] + 1] == '\r');
 }
 
-static uint32_t pass_plain_rows(const tp_frame *frame, uint32_t record, uint32_t until,
-                                uint32_t width, tp_row_start header) {
-    typedef uint32_t numbers
-        __attribute__((vector_size(TP_VECTOR_BYTES / 2), aligned(4), may_alias));
+static uint32_t pass_plain_rows(const tp_frame *frame, uint32_t from, uint32_t until, uint32_t width,
+                                tp_row_start header) {
+    typedef uint32_t numbers __attribute__((vector_size(TP_VECTOR_BYTES / 2), aligned(4), may_alias));
     const char *text = frame->text;
     const uint32_t *firsts = tp_frame_firsts(frame), *marks = tp_frame_marks(frame);
 #define FIRST_WORD(lane) tp_load64(text + (uint32_t)(marks[firsts[record + (lane)]] + 1))
-    while (record < until) {
-        uint32_t end = until;
-        bool may_start_oddly = true;
-        if (record + TP_LANES <= until) {
-            const numbers cells =
-                *(const numbers *)(firsts + record + 1) - *(const numbers *)(firsts + record);
-            const tp_words odd_width =
-                (tp_words)(__builtin_convertvector(cells, tp_words) != width);
-            const tp_words odd_start = starts_oddly((tp_words){TP_EACH_LANE(FIRST_WORD)}, header);
-            end = record + TP_LANES;
-            if (G_LIKELY(!tp_words_any(odd_width | odd_start))) record = end;
-            may_start_oddly = tp_words_any(odd_start);
-        }
-        for (; record < end; record++)
-            if (!has_width(frame, record, width) ||
-                (may_start_oddly &&
-                 tp_words_any(starts_oddly(tp_words_all(FIRST_WORD(0)), header))))
-                return record;
+    size_t record = from;
+    for (; record + TP_LANES <= until; record += TP_LANES) {
+        if (tp_words_any(starts_oddly((tp_words){TP_EACH_LANE(FIRST_WORD)}, header))) break;
+        const numbers cells = *(const numbers *)(firsts + record + 1) - *(const numbers *)(firsts + record);
+        if (G_LIKELY(!tp_words_any((tp_words)(__builtin_convertvector(cells, tp_words) != width)))) continue;
+        for (size_t at = record; at < record + TP_LANES; at++)
+            if (!has_width(frame, (uint32_t)at, width)) return (uint32_t)at;
     }
-    return record;
+    while (record < until && has_width(frame, (uint32_t)record, width) &&
+           !tp_words_any(starts_oddly(tp_words_all(FIRST_WORD(0)), header)))
+        record++;
+    return (uint32_t)record;
 }
 
 static void gather(tp_csv_rows rows, uint32_t column, tp_cell model, tp_cell *out, size_t stride) {
