@@ -6,7 +6,7 @@ enum { NEAR_BYTES = 512 << 10 };
 
 TP_INLINE uint32_t hash_of(int64_t pane_ns, uint32_t key) {
     const unsigned __int128 product = (unsigned __int128)((uint64_t)pane_ns ^ 0x9E3779B97F4A7C15) *
-                                      (key * 0x2545F4914F6CDD1D + 0xD6E8FEB86659FD93);
+                                      (key * 0x2545F4914F6CDD1DU + 0xD6E8FEB86659FD93);
     const uint64_t mixed = ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0x9E3779B97F4A7C15;
     return (uint32_t)(mixed >> 32);
 }
