@@ -49,6 +49,12 @@ TP_INLINE bool tp_text_is(tp_text text, const char *string) {
     return tp_text_equal(text, tp_text_of(string));
 }
 
+/* The first eight bytes of padded text, with zeros past its end. */
+TP_INLINE uint64_t tp_text_word(tp_text text) {
+    const unsigned spare_bits = 32 - 4 * (unsigned)MIN(text.size, 8);
+    return tp_load64(text.data) & UINT64_MAX >> spare_bits >> spare_bits;
+}
+
 /* Orders by bytes, as memcmp does. */
 TP_INLINE int tp_text_compare(tp_text a, tp_text b) {
     const int order = memcmp(a.data, b.data, MIN(a.size, b.size));

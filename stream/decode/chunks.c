@@ -47,6 +47,7 @@ void tp_page_frame(tp_page *page, tp_frame *frame, char *text, size_t size, tp_j
                    bool final) {
     tp_frame_start(frame, text, page->table->json);
     if (size == 0) return;
+    if (frame->json) TP_KERNEL_PICK(page->plan->kernel, tp_json_parse)->survey(frame, size);
     if (page->chunk->input->is_topic)
         frame_messages(page, frame, size);
     else

@@ -9,8 +9,7 @@ static const tp_number_rules any_number = {.scale = 1, .keep_zero = true};
 /* Any order would do. This one seldom needs more than a word of each text, which is padded. */
 TP_INLINE int compare_values(tp_text a, tp_text b) {
     if (a.size != b.size) return a.size < b.size ? -1 : 1;
-    const uint64_t mask = a.size >= 8 ? UINT64_MAX : (UINT64_C(1) << 8 * a.size) - 1;
-    const uint64_t left = tp_load64(a.data) & mask, right = tp_load64(b.data) & mask;
+    const uint64_t left = tp_text_word(a), right = tp_text_word(b);
     if (left != right || a.size <= 8) return (left > right) - (left < right);
     return memcmp(a.data, b.data, a.size);
 }

@@ -84,21 +84,25 @@ static int find_field(const tp_page *page, const tp_column *column) {
     return fits ? found : -1;
 }
 
-/* Looks first where the record before had the field. */
+/* Looks first where the record before had the field, for as long as that pays. */
 static void field_column(const tp_selection *selection, int field, tp_cell model, tp_cell *out,
                          size_t stride) {
     const uint32_t *firsts = tp_frame_firsts(selection->frame);
     const tp_cell *cells = tp_frame_cells(selection->frame);
-    uint32_t guess = 0;
+    uint32_t guess = 0, misses = 0;
     for (uint32_t i = 0, count = selection->count; i < count; i++, out += stride) {
         const uint32_t first = firsts[selection->records[i]],
                        until = firsts[selection->records[i] + 1];
         uint32_t at = first + guess;
-        if (G_UNLIKELY(at >= until || cells[at].column != field)) {
-            for (at = first; at < until && cells[at].column != field;) at++;
+        if (G_UNLIKELY(misses > TP_BATCH_ROWS / 16 && until - first < 8) || at >= until ||
+            cells[at].column != field) {
+            at = until;
+            for (uint32_t other = first; other < until; other++)
+                at -= (cells[other].column == field) * (until - other);
             guess = at < until ? at - first : guess;
+            misses++;
         }
-        *out = at < until ? cells[at] : model;
+        *out = *(at < until ? &cells[at] : &model);
         out->column = model.column;
     }
 }

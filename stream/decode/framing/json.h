@@ -6,11 +6,13 @@
 
 /* The bytes that last led from the end of one value to the start of the next: `,"price":`. */
 typedef struct tp_json_link {
-    char bytes[64];
-    uint16_t size; /* 0 if there is no guess. */
-    uint16_t lines;
+    char bytes[32];
+    uint64_t mask; /* A bit for each of them; all ones if there is no guess. */
+    uint16_t size, lines;
     uint32_t field;
 } tp_json_link;
+
+#define TP_NO_LINK ((tp_json_link){.mask = UINT64_MAX})
 
 typedef enum tp_field_use {
     TP_FIELD_WANTED = 1,   /* Its values become cells. */
@@ -25,6 +27,7 @@ typedef struct tp_json_field {
     uint32_t use;      /* A set of tp_field_use. */
     uint32_t record;   /* The last that had it, and where in the cells. */
     uint32_t cell;
+    uint64_t key_start; /* Its first eight bytes. */
 } tp_json_field;
 
 /* The fields of one chunk's records. Number 0 is the record itself. */
@@ -44,7 +47,8 @@ typedef struct tp_json_fields {
 void tp_json_fields_start(tp_json_fields *fields, const tp_columns *wanted, char **position_names,
                           tp_arena *arena);
 void tp_json_fields_free(tp_json_fields *fields);
-/* Finds or adds a field, which moves them all. Past a limit, returns 0 and says which. */
+/* Finds or adds a field, which moves them all; `key` is padded. Past a limit, returns 0 and says
+ * which. */
 uint32_t tp_json_field_of(tp_json_fields *fields, uint32_t parent, tp_text key, tp_flaw_kind *flaw);
 uint32_t tp_json_field_at(tp_json_fields *fields, uint32_t position, tp_flaw_kind *flaw);
 
@@ -61,8 +65,10 @@ typedef struct tp_json_scan {
     const char *failed; /* and where. */
 } tp_json_scan;
 
-/* Each takes the value's first byte and returns the one after its last, or NULL. */
+/* `record` and `skip` take the value's first byte and return the one after its last, or NULL. */
 typedef struct tp_json_parser {
+    /* Fills in the frame's `stops` and `wide`; this comes before any `record`. */
+    void (*survey)(tp_frame *frame, size_t size);
     /* An object or an array, as cells at the end of the frame's entries. */
     const char *(*record)(tp_json_scan *scan, const char *at, unsigned depth);
     const char *(*skip)(tp_json_scan *scan, const char *at, unsigned depth);

@@ -18,11 +18,15 @@ static tp_text key_of(const tp_json_fields *fields, uint32_t number) {
     return (tp_text){name.data + name.size - size, size};
 }
 
-static uint16_t *slot_of(const tp_json_fields *fields, uint32_t parent, tp_text key) {
-    for (uint64_t at = XXH3_64bits(key.data, key.size) + parent * UINT64_C(2654435761);; at++) {
+TP_INLINE uint16_t *slot_of(const tp_json_fields *fields, uint32_t parent, tp_text key) {
+    const uint64_t start = tp_text_word(key);
+    const uint64_t hash = key.size <= sizeof start ? start : XXH3_64bits(key.data, key.size);
+    for (uint64_t at = (hash + parent) * UINT64_C(0x9E3779B97F4A7C15) >> 44;; at++) {
         uint16_t *slot = &fields->slots[at & fields->slot_mask];
-        if (*slot == 0) return slot;
-        if (field(fields, *slot)->parent == parent && tp_text_equal(key_of(fields, *slot), key))
+        const tp_json_field *found = field(fields, *slot);
+        if (*slot == 0 ||
+            (found->key_start == start && found->key_size == key.size && found->parent == parent &&
+             (key.size <= sizeof start || tp_text_equal(key_of(fields, *slot), key))))
             return slot;
     }
 }
@@ -36,6 +40,7 @@ static void make_slots(tp_json_fields *fields, uint32_t count) {
 }
 
 static uint32_t append(tp_json_fields *fields, tp_json_field added, tp_text name) {
+    added.next = added.child = TP_NO_LINK;
     tp_buffer_append(&fields->fields, &added, sizeof added);
     tp_buffer_append(&fields->names, &name, sizeof name);
     fields->columns.names = (const tp_text *)fields->names.data;
@@ -83,8 +88,10 @@ uint32_t tp_json_field_of(tp_json_fields *fields, uint32_t parent, tp_text key,
     if (parent != 0) *(char *)mempcpy(name, outer.data, outer.size) = '.';
     memcpy(name + prefix, key.data, key.size);
     const tp_text path = {name, prefix + key.size};
-    const tp_json_field added = {
-        .parent = parent, .key_size = (uint32_t)key.size, .use = use_of(fields, parent, path)};
+    const tp_json_field added = {.key_start = tp_text_word(key),
+                                 .parent = parent,
+                                 .key_size = (uint32_t)key.size,
+                                 .use = use_of(fields, parent, path)};
     const uint32_t number = append(fields, added, path);
     *slot = (uint16_t)number;
     if (fields->columns.count > fields->slot_mask / 2)
@@ -99,8 +106,9 @@ uint32_t tp_json_field_at(tp_json_fields *fields, uint32_t position, tp_flaw_kin
     snprintf(digits, sizeof digits, "%u", position + 1);
     char **names = fields->position_names;
     const bool named = names != NULL && position < g_strv_length(names);
-    const uint32_t number =
-        tp_json_field_of(fields, 0, tp_text_of(named ? names[position] : digits), flaw);
+    const uint32_t number = tp_json_field_of(
+        fields, 0, tp_arena_copy(fields->arena, tp_text_of(named ? names[position] : digits)),
+        flaw);
     if (number != 0) tp_buffer_append(&fields->numbered, &number, sizeof number);
     return number;
 }

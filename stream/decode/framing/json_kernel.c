@@ -23,14 +23,29 @@ TP_INLINE const char *find_string_stop(const char *at) {
     }
 }
 
-/* From a stop that is no quote, to the closing quote. */
+TP_INLINE bool is_short_escape(char letter) {
+    switch (letter) {
+    case '"':
+    case '\\':
+    case '/':
+    case 'b':
+    case 'f':
+    case 'n':
+    case 'r':
+    case 't': return true;
+    default: return false;
+    }
+}
+
+/* From a stop that is no quote, to the closing quote. Escapes tend to come close together. */
 static const char *skip_escapes(tp_json_scan *scan, const char *at) {
-    for (; *at != '"'; at = find_string_stop(at)) {
+    for (; *at != '"'; at = *at == '\\' || *at == '"' ? at : find_string_stop(at)) {
         if (*at++ != '\\') return fail(scan, at - 1);
         if (*at == 'u') {
+#pragma GCC unroll 4
             for (int i = 0; i < 4; i++)
                 if (!g_ascii_isxdigit(*++at)) return fail(scan, at);
-        } else if (*at == '\0' || strchr("\"\\/bfnrt", *at) == NULL) {
+        } else if (!is_short_escape(*at)) {
             return fail(scan, at);
         }
         at++;
@@ -51,13 +66,15 @@ static const char *skip_word(tp_json_scan *scan, const char *at, const char *wor
     return at;
 }
 
-static const char *skip_digits(tp_json_scan *scan, const char *at) {
-    if (!g_ascii_isdigit(*at)) return fail(scan, at);
-    while (g_ascii_isdigit(*at)) at++;
+TP_INLINE bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+
+TP_INLINE const char *skip_digits(tp_json_scan *scan, const char *at) {
+    if (!is_digit(*at)) return fail(scan, at);
+    while (is_digit(*at)) at++;
     return at;
 }
 
-static const char *skip_any_number(tp_json_scan *scan, const char *at) {
+static const char *skip_number(tp_json_scan *scan, const char *at) {
     if (*at == 'N') return skip_word(scan, at, "NaN");
     at += *at == '-';
     if (*at == 'I') return skip_word(scan, at, "Infinity");
@@ -65,19 +82,6 @@ static const char *skip_any_number(tp_json_scan *scan, const char *at) {
     if (at != NULL && *at == '.') at = skip_digits(scan, at + 1);
     if (at == NULL || (*at | 0x20) != 'e') return at;
     return skip_digits(scan, at + 1 + (at[1] == '+' || at[1] == '-'));
-}
-
-/* From a digit. Most numbers are digits with at most one point among them. */
-TP_INLINE const char *skip_number(tp_json_scan *scan, const char *at) {
-    const tp_near bytes = tp_near_load(at);
-    const tp_near is_point = bytes == '.';
-    const uint64_t others = ~(uint64_t)tp_near_mask(((bytes >= '0') & (bytes <= '9')) | is_point);
-    const unsigned size = (unsigned)__builtin_ctzll(others);
-    const uint64_t points = tp_near_mask(is_point) & ~others & (others - 1);
-    const bool odd = ((points & (points - 1)) != 0) | ((points << 1 & others) != 0) |
-                     ((at[0] == '0') & (size > 1) & (points != 2)) | ((at[size] | 0x20) == 'e') |
-                     (size == TP_NEAR_BYTES);
-    return G_UNLIKELY(odd) ? skip_any_number(scan, at) : at + size;
 }
 
 /* From a key to its value. */
@@ -108,14 +112,13 @@ static const char *skip_container(tp_json_scan *scan, const char *at, unsigned d
 static const char *skip_value(tp_json_scan *scan, const char *at, unsigned depth) {
     bool escaped;
     if (*at == '"') return skip_string(scan, at, &escaped);
-    if (*at >= '0' && *at <= '9') return skip_number(scan, at);
     switch (*at) {
     case '{':
     case '[': return skip_container(scan, at, depth);
     case 't': return skip_word(scan, at, "true");
     case 'f': return skip_word(scan, at, "false");
     case 'n': return skip_word(scan, at, "null");
-    default: return skip_any_number(scan, at);
+    default: return skip_number(scan, at);
     }
 }
 
@@ -124,16 +127,19 @@ TP_INLINE tp_json_field *field_at(const tp_json_scan *scan, uint32_t number) {
 }
 
 /* A repeated key keeps its first place and its last value. Room was made for a whole record. */
-TP_INLINE void keep(tp_json_scan *scan, uint32_t number, tp_text text, tp_cell_kind kind) {
-    tp_json_field *field = field_at(scan, number);
-    tp_buffer *entries = &scan->frame->entries;
-    if (G_LIKELY(field->record != scan->fields->records)) {
-        field->record = scan->fields->records;
-        field->cell = (uint32_t)entries->size;
+TP_INLINE void keep(tp_buffer *entries, uint32_t record, tp_json_field *field, uint32_t number,
+                    tp_text text, tp_cell_kind kind) {
+    size_t place = entries->size;
+    if (G_UNLIKELY(field->record == record))
+        place = field->cell;
+    else
         entries->size += sizeof(tp_cell);
-    }
-    *(tp_cell *)(entries->data + field->cell) =
-        (tp_cell){text.data, (uint32_t)text.size, (uint16_t)number, (uint16_t)kind};
+    field->record = record;
+    field->cell = (uint32_t)place;
+    const uint64_t rest = text.size | (uint64_t)number << 32 | (uint64_t)kind << 48;
+    tp_cell *cell = (tp_cell *)(entries->data + place);
+    cell->data = text.data;
+    memcpy((char *)cell + offsetof(tp_cell, size), &rest, sizeof rest);
 }
 
 static const char *parse_object(tp_json_scan *scan, const char *at, uint32_t parent,
@@ -146,9 +152,10 @@ static bool opens_records(const char *at) {
     return *at == '{' || *at == ']';
 }
 
-/* Any value but a plain string or number. */
-static const char *parse_other(tp_json_scan *scan, const char *at, uint32_t number,
+/* Any value of a field. */
+static const char *parse_value(tp_json_scan *scan, const char *at, uint32_t number,
                                unsigned depth) {
+    if (++scan->members > TP_MAX_COLUMNS) return tp_json_fail(scan, at, TP_FLAW_COLUMNS);
     const uint32_t use = field_at(scan, number)->use;
     at = skip_space(scan, at);
     if ((use & TP_FIELD_OF_REPLY) != 0 && scan->top_level) {
@@ -163,50 +170,74 @@ static const char *parse_other(tp_json_scan *scan, const char *at, uint32_t numb
     if (end == NULL || (use & TP_FIELD_WANTED) == 0 || flattened) return end;
 
     tp_text text = {at, (size_t)(end - at)};
-    tp_arena *arena = scan->fields->arena;
-    if (*at == '"')
-        keep(scan, number, tp_json_unescape((tp_text){at + 1, text.size - 2}, arena), TP_CELL_TEXT);
-    else if (*at == 'n')
-        keep(scan, number, (tp_text){at, 0}, TP_CELL_TEXT);
-    else if (*at == '{' || *at == '[' || *at == 't' || *at == 'f')
-        keep(scan, number, scan->lines > lines ? tp_json_join_lines(text, arena) : text,
-             TP_CELL_JSON);
-    else
-        keep(scan, number, text, TP_CELL_NUMBER);
+    tp_cell_kind kind = TP_CELL_NUMBER;
+    if (*at == '"' || *at == 'n') {
+        kind = TP_CELL_TEXT;
+        text = (tp_text){at + 1, *at == '"' ? text.size - 2 : 0};
+        if (memchr(text.data, '\\', text.size) != NULL)
+            text = tp_json_unescape(text, scan->fields->arena);
+    } else if (*at == '{' || *at == '[' || *at == 't' || *at == 'f') {
+        kind = TP_CELL_JSON;
+        if (scan->lines > lines) text = tp_json_join_lines(text, scan->fields->arena);
+    }
+    keep(&scan->frame->entries, scan->fields->records, field_at(scan, number), number, text, kind);
     return end;
 }
 
-TP_INLINE const char *parse_member(tp_json_scan *scan, const char *at, uint32_t number,
-                                   unsigned depth) {
-    if (G_UNLIKELY(++scan->members > TP_MAX_COLUMNS))
-        return tp_json_fail(scan, at, TP_FLAW_COLUMNS);
-    const uint32_t use = field_at(scan, number)->use;
-    if (G_UNLIKELY((use & TP_FIELD_OF_REPLY) != 0)) return parse_other(scan, at, number, depth);
-    if (*at == '"') {
-        const char *stop = find_string_stop(at + 1);
-        if (G_UNLIKELY(*stop != '"')) return parse_other(scan, at, number, depth);
-        if (use != 0) keep(scan, number, (tp_text){at + 1, (size_t)(stop - at) - 1}, TP_CELL_TEXT);
-        return stop + 1;
+/* What the loop over a record's members keeps in registers. */
+typedef struct runner {
+    const char *text;
+    const char *string_stops, *digit_stops;
+    tp_buffer *entries;
+    uint32_t record;
+} runner;
+
+TP_INLINE runner runner_of(const tp_json_scan *scan) {
+    tp_frame *frame = scan->frame;
+    return (runner){frame->text, frame->stops.data, frame->stops.data + frame->stops.size / 2,
+                    &frame->entries, scan->fields->records};
+}
+
+/* The bits of at least 57 bytes, and zeros after them. */
+TP_INLINE uint64_t stops_from(const char *stops, size_t at) {
+    return tp_load64(stops + at / 8) >> at % 8;
+}
+
+/* Takes a short string with no escape, or digits with at most one point among them. Returns where
+ * it ends, or 0 for any other value. A mask gives the end sooner than a look at the bytes would. */
+TP_INLINE size_t take_plain_value(const runner *run, size_t at, tp_json_field *field,
+                                  uint32_t number) {
+    const char *value = run->text + at;
+    if (G_UNLIKELY((field->use & TP_FIELD_OF_REPLY) != 0)) return 0;
+    if (*value == '"') {
+        const uint64_t stops = stops_from(run->string_stops, at + 1);
+        const size_t size = tp_mask_first(stops);
+        if (G_UNLIKELY(stops == 0 || value[size + 1] != '"')) return 0;
+        if (field->use != 0)
+            keep(run->entries, run->record, field, number, (tp_text){value + 1, size},
+                 TP_CELL_TEXT);
+        return at + size + 2;
     }
-    if (G_UNLIKELY(*at < '0' || *at > '9')) return parse_other(scan, at, number, depth);
-    const char *end = skip_number(scan, at);
-    if (use != 0 && end != NULL)
-        keep(scan, number, (tp_text){at, (size_t)(end - at)}, TP_CELL_NUMBER);
-    return end;
+    uint64_t stops = stops_from(run->digit_stops, at);
+    size_t size = tp_mask_first(stops);
+    if (G_UNLIKELY(size == 0 || (*value == '0' && size > 1))) return 0;
+    if (value[size] == '.') {
+        const size_t point = size;
+        size = tp_mask_first(stops &= stops - 1);
+        if (G_UNLIKELY(size <= point + 1)) return 0;
+    }
+    if (G_UNLIKELY(stops == 0 || (value[size] | 0x20) == 'e')) return 0;
+    if (field->use != 0)
+        keep(run->entries, run->record, field, number, (tp_text){value, size}, TP_CELL_NUMBER);
+    return at + size;
 }
 
 TP_INLINE bool follows(const tp_json_link *link, const char *at) {
-    for (uint32_t from = 0;; from += TP_NEAR_BYTES) {
-        const uint64_t same =
-            tp_near_mask(tp_near_load(at + from) == tp_near_load(link->bytes + from));
-        const uint32_t agree = from + (uint32_t)__builtin_ctzll(~same);
-        if (agree >= link->size) return link->size > 0;
-        if (agree < from + TP_NEAR_BYTES) return false;
-    }
-}
-
-TP_INLINE tp_json_link *link_after(const tp_json_scan *scan, uint32_t parent, uint32_t previous) {
-    return previous != 0 ? &field_at(scan, previous)->next : &field_at(scan, parent)->child;
+    uint64_t same = 0;
+    for (size_t from = 0; from < sizeof link->bytes; from += TP_NEAR_BYTES)
+        same |= (uint64_t)tp_near_mask(tp_near_load(at + from) == tp_near_load(link->bytes + from))
+                << from;
+    return (link->mask & ~same) == 0;
 }
 
 /* Reads from the end of the member before up to the next value, and expects the same next time.
@@ -228,42 +259,78 @@ static const char *learn_link(tp_json_scan *scan, const char *from, uint32_t par
     *number = tp_json_field_of(scan->fields, parent, key, &scan->flaw);
     if (*number == 0) return tp_json_fail(scan, at, scan->flaw);
 
-    tp_json_link *link = link_after(scan, parent, previous);
+    tp_json_link *link =
+        previous != 0 ? &field_at(scan, previous)->next : &field_at(scan, parent)->child;
     const size_t size = (size_t)(at - from);
-    link->size = size <= sizeof link->bytes ? (uint16_t)size : 0;
+    link->mask = size <= sizeof link->bytes ? (UINT64_C(1) << size) - 1 : UINT64_MAX;
+    link->size = (uint16_t)size;
     link->lines = (uint16_t)(scan->lines - lines);
     link->field = *number;
     memcpy(link->bytes, from, sizeof link->bytes);
     return at;
 }
 
+/* Takes members for as long as they are the expected ones, with plain values. Returns where it
+ * stopped: after the value of `*previous` or, if `*pending` is set, at the value of that field. */
+G_GNUC_NO_INLINE static const char *take_expected(tp_json_scan *scan, const char *from,
+                                                  uint32_t parent, uint32_t *previous,
+                                                  uint32_t *pending) {
+    const runner run = runner_of(scan);
+    tp_json_field *const fields = field_at(scan, 0);
+    uint32_t last = *previous, number = *pending, members = scan->members;
+    const tp_json_link *link = last != 0 ? &fields[last].next : &fields[parent].child;
+    size_t at = (size_t)(from - run.text);
+    for (;; last = number, link = &fields[number].next, number = 0) {
+        if (G_LIKELY(number == 0)) {
+            if (!follows(link, run.text + at)) break;
+            at += link->size;
+            number = link->field;
+            if (G_UNLIKELY(link->lines != 0)) scan->lines += link->lines;
+        }
+        const size_t end =
+            members < TP_MAX_COLUMNS ? take_plain_value(&run, at, &fields[number], number) : 0;
+        if (G_UNLIKELY(end == 0)) break;
+        at = end;
+        members++;
+    }
+    scan->members = members;
+    *previous = last;
+    *pending = number;
+    return run.text + at;
+}
+
 static const char *parse_object(tp_json_scan *scan, const char *at, uint32_t parent,
                                 unsigned depth) {
     if (depth >= TP_MAX_NESTING) return tp_json_fail(scan, at, TP_FLAW_NESTING);
     at++;
-    for (uint32_t previous = 0, number; *at != '}'; previous = number) {
-        const tp_json_link *link = link_after(scan, parent, previous);
-        if (G_LIKELY(follows(link, at))) {
-            at += link->size;
-            number = link->field;
-            scan->lines += link->lines;
-        } else {
-            uint32_t found;
-            if ((at = learn_link(scan, at, parent, previous, &found)) == NULL) return NULL;
-            if ((number = found) == 0) break;
+    for (uint32_t previous = 0, pending = 0;;) {
+        at = take_expected(scan, at, parent, &previous, &pending);
+        if (pending != 0) {
+            if ((at = parse_value(scan, at, pending, depth + 1)) == NULL) return NULL;
+            previous = pending;
+            pending = 0;
+            continue;
         }
-        if ((at = parse_member(scan, at, number, depth + 1)) == NULL) return NULL;
+        if (*at != '}' && (at = learn_link(scan, at, parent, previous, &pending)) == NULL)
+            return NULL;
+        if (pending == 0) return at + 1;
     }
-    return at + 1;
 }
 
 static const char *parse_array(tp_json_scan *scan, const char *at, unsigned depth) {
+    const runner run = runner_of(scan);
     at = skip_space(scan, at + 1);
     if (*at == ']') return at + 1;
     for (uint32_t position = 0;; position++, at = skip_space(scan, at + 1)) {
         const uint32_t number = tp_json_field_at(scan->fields, position, &scan->flaw);
         if (number == 0) return tp_json_fail(scan, at, scan->flaw);
-        if ((at = parse_member(scan, at, number, depth + 1)) == NULL) return NULL;
+        const size_t end =
+            scan->members < TP_MAX_COLUMNS
+                ? take_plain_value(&run, (size_t)(at - run.text), field_at(scan, number), number)
+                : 0;
+        scan->members += end != 0;
+        if ((at = end != 0 ? run.text + end : parse_value(scan, at, number, depth + 1)) == NULL)
+            return NULL;
         at = skip_space(scan, at);
         if (*at != ',') return *at == ']' ? at + 1 : fail(scan, at);
     }
@@ -277,4 +344,34 @@ static const char *parse_record(tp_json_scan *scan, const char *at, unsigned dep
     return *at == '{' ? parse_object(scan, at, 0, depth) : parse_array(scan, at, depth);
 }
 
-const tp_json_parser TP_PER_TARGET(tp_json_parse) = {parse_record, skip_value};
+static void survey(tp_frame *frame, size_t size) {
+    /* All from the end on stops both, as the NUL there does; a look may start just past it. */
+    const size_t whole = size / TP_BLOCK_BYTES, words = whole + 3;
+    frame->stops.size = 0;
+    uint64_t *strings = (uint64_t *)tp_buffer_reserve(&frame->stops, 2 * words * sizeof *strings);
+    uint64_t *digits = strings + words;
+    frame->stops.size = 2 * words * sizeof *strings;
+    tp_bytes all = {0};
+    const char *text = frame->text;
+    for (size_t i = 0; i <= whole; i++, text += TP_BLOCK_BYTES) {
+        uint64_t stops = 0, others = 0;
+#pragma GCC unroll 4
+        for (int at = 0; at < TP_BLOCK_BYTES; at += TP_VECTOR_BYTES) {
+            const tp_bytes bytes = tp_bytes_load(text + at);
+            stops |= tp_bytes_mask((tp_bytes)((bytes == '"') | (bytes == '\\') | (bytes < ' ')))
+                     << at;
+            others |= tp_bytes_at_least(bytes - '0', 10) << at;
+            all |= bytes;
+        }
+        strings[i] = stops;
+        digits[i] = others;
+    }
+    for (size_t i = whole; i < words; i++) {
+        const uint64_t past_end = UINT64_MAX << (i == whole ? size % TP_BLOCK_BYTES : 0);
+        strings[i] = i == whole ? strings[i] | past_end : past_end;
+        digits[i] = i == whole ? digits[i] | past_end : past_end;
+    }
+    frame->wide = tp_bytes_mask(all) != 0;
+}
+
+const tp_json_parser TP_PER_TARGET(tp_json_parse) = {survey, parse_record, skip_value};
