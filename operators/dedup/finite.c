@@ -30,7 +30,7 @@ static bool add(tp_operator *op, G_GNUC_UNUSED unsigned lane, tp_batch *batch,
         if (!tp_sorter_add(self->identities, 0, tp_buffer_text(&self->key), (tp_text){0}, err))
             return false;
     }
-    return tp_shelf_put(self->shelf, batch, NULL, err);
+    return tp_shelf_put(self->shelf, batch, err);
 }
 
 static bool find_repeats(finite_dedup *self, tp_error *err) {
@@ -59,8 +59,7 @@ static bool take_repeat(finite_dedup *self, tp_error *err) {
     return true;
 }
 
-static bool pass_batch(void *state, G_GNUC_UNUSED unsigned lane, tp_batch *batch,
-                       G_GNUC_UNUSED const uint32_t *marks, tp_error *err) {
+static bool pass_batch(void *state, G_GNUC_UNUSED unsigned lane, tp_batch *batch, tp_error *err) {
     finite_dedup *self = state;
     uint16_t kept[TP_BATCH_ROWS];
     uint32_t count = 0;
@@ -82,7 +81,7 @@ static bool pass_all(finite_dedup *self, tp_error *err) {
     /* A header with no rows still names the output's columns. */
     tp_batch *heading = tp_shelf_heading(self->shelf);
     if (blocks == 0 && heading != NULL && self->wrapper.op.needs.cells)
-        return pass_batch(self, 0, heading, NULL, err);
+        return pass_batch(self, 0, heading, err);
     for (size_t block = 0; block < blocks; block++)
         if (!tp_shelf_read(self->shelf, block, 0, pass_batch, self, err)) return false;
     return true;

@@ -100,10 +100,11 @@ bool tp_carrier_offer(tp_carrier *carrier, const tp_batch *batch, tp_output *out
     if (carrier->free_form) return begin(carrier, out, err);
     if (!settled && !setup->live) return true;
     tp_column_map map;
-    if (!tp_column_union_learn(carrier->columns, batch, MIN(batch->count, 1), &map, err))
-        return false;
+    uint32_t rows = 0; /* Up to the first that has any field. */
+    while (rows < batch->count && batch->row_start[rows] == 0) rows++;
+    if (!tp_column_union_learn(carrier->columns, batch, rows, &map, err)) return false;
     if (batch->columns_complete) carrier->complete = batch->columns;
-    return (own_columns(carrier)->count == 0 && batch->count == 0) || begin(carrier, out, err);
+    return own_columns(carrier)->count == 0 || begin(carrier, out, err);
 }
 
 bool tp_carrier_has_begun(const tp_carrier *carrier) { return carrier->begun; }

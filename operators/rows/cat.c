@@ -24,7 +24,7 @@ static bool add(tp_operator *op, unsigned lane, tp_batch *batch, tp_output *out,
     if (!tp_carrier_has_begun(self->carrier)) {
         if (!tp_carrier_offer(self->carrier, batch, out, err)) return false;
         if (!tp_carrier_has_begun(self->carrier))
-            return self->live || tp_shelf_put(self->waiting, batch, NULL, err);
+            return self->live || tp_shelf_put(self->waiting, batch, err);
         op->parallel = true;
     }
     tp_carrier_screen(self->carrier, batch, &op->needs, out);
@@ -37,8 +37,7 @@ typedef struct writing {
     tp_output *out;
 } writing;
 
-static bool write_batch(void *state, unsigned lane, tp_batch *batch,
-                        G_GNUC_UNUSED const uint32_t *marks, G_GNUC_UNUSED tp_error *err) {
+static bool write_batch(void *state, unsigned lane, tp_batch *batch, G_GNUC_UNUSED tp_error *err) {
     const writing *to = state;
     tp_carrier_write(to->self->carrier, lane, batch, NULL, to->out);
     return true;

@@ -5,16 +5,14 @@
  * A group is led by its size, and has a TOTAL for each segment that it is in. */
 #include "operators/tiers/levels.h"
 
-#include "stream/core/keys.h"
 #include "stream/sort/sort_key.h"
 #include "stream/sort/sorter.h"
 
 enum { TOTAL, LEVEL };
 enum { GROUP_BITS = 32, PRICE_BYTES = 12, MOST_SEGMENT_ROWS = 1 << 30 };
 
-/* A level's key in the table: its price, made positive, above its group's number. */
-typedef unsigned __int128 level_key;
-#define PRICE_BIAS ((level_key)1 << (8 * PRICE_BYTES - 1))
+/* A level's key in the table: its price, made positive, above its group's number. 0 is no price. */
+#define PRICE_BIAS ((tp_level_key)1 << (8 * PRICE_BYTES - 1))
 
 typedef struct level_record {
     uint32_t segment, level, rows;
@@ -23,8 +21,9 @@ typedef struct level_record {
 struct tp_levels {
     const tp_cuts *cuts;
     size_t memory_bytes;
-    /* The `value` of a level or group counts its rows; a group's `mark` is its currency. */
-    tp_keys levels, groups, currencies;
+    tp_numbering *numbering;
+    /* A group's `value` counts its priced rows, and its `mark` is its currency. */
+    tp_keys groups, currencies;
     uint32_t row_groups[TP_BATCH_ROWS];
     uint32_t segment_rows;
     GArray *segment_sizes; /* Of uint32_t. */
@@ -34,9 +33,10 @@ struct tp_levels {
     tp_buffer key, value;
 };
 
-tp_levels *tp_levels_create(const tp_cuts *cuts, size_t memory_bytes) {
+tp_levels *tp_levels_create(const tp_cuts *cuts, tp_numbering *numbering, size_t memory_bytes) {
     tp_levels *self = g_new(tp_levels, 1);
     *self = (tp_levels){.cuts = cuts,
+                        .numbering = numbering,
                         .memory_bytes = memory_bytes,
                         .segment_sizes = g_array_new(false, false, sizeof(uint32_t)),
                         .by_price = tp_sorter_create(memory_bytes / 2, 1),
@@ -46,7 +46,6 @@ tp_levels *tp_levels_create(const tp_cuts *cuts, size_t memory_bytes) {
 
 void tp_levels_destroy(tp_levels *self) {
     if (self == NULL) return;
-    tp_keys_free(&self->levels);
     tp_keys_free(&self->groups);
     tp_keys_free(&self->currencies);
     g_array_unref(self->segment_sizes);
@@ -72,39 +71,28 @@ TP_INLINE bool fits_currency(tp_levels *self, tp_key *group, tp_cell currency) {
     return tp_text_equal(currency_of(self, group), tp_cell_text(currency));
 }
 
-bool tp_levels_count(tp_levels *self, const tp_batch *batch, const tp_cell *groups,
-                     uint32_t *row_levels) {
+uint32_t tp_levels_count(tp_levels *self, const tp_batch *batch, const tp_cell *groups,
+                         uint16_t *kept) {
     if (groups != NULL)
         tp_keys_intern(&self->groups, groups, batch->count, self->row_groups);
     else
         tp_keys_intern_one(&self->groups, tp_cell_text(TP_EMPTY_CELL));
-    level_key keys[TP_BATCH_ROWS + TP_PADDING / sizeof(level_key)];
-    tp_cell cells[TP_BATCH_ROWS];
-    uint16_t rows[TP_BATCH_ROWS];
-    uint32_t found[TP_BATCH_ROWS], count = 0;
-    bool unmixed = true;
+    tp_level_key keys[TP_BATCH_ROWS];
+    uint32_t count = 0;
     for (uint32_t row = 0; row < batch->count; row++) {
-        row_levels[row] = TP_NO_LEVEL;
-        if (batch->price[row] == TP_NO_VALUE) continue;
-        tp_key *group = tp_keys_at(&self->groups, self->row_groups[row]);
-        if (!fits_currency(self, group, batch->currency[row])) {
-            row_levels[row] = TP_MIXED_LEVEL;
-            unmixed = false;
-            continue;
+        keys[count] = 0;
+        if (batch->price[row] != TP_NO_VALUE) {
+            tp_key *group = tp_keys_at(&self->groups, self->row_groups[row]);
+            if (!fits_currency(self, group, batch->currency[row])) continue;
+            group->value++;
+            keys[count] = ((tp_level_key)batch->price[row] + PRICE_BIAS) << GROUP_BITS |
+                          self->row_groups[row];
         }
-        group->value++;
-        keys[count] =
-            ((level_key)batch->price[row] + PRICE_BIAS) << GROUP_BITS | self->row_groups[row];
-        cells[count] = (tp_cell){.data = (char *)&keys[count], .size = sizeof *keys};
-        rows[count++] = (uint16_t)row;
+        kept[count++] = (uint16_t)row;
     }
-    if (count > 0) tp_keys_intern(&self->levels, cells, count, found);
-    for (uint32_t i = 0; i < count; i++) {
-        tp_keys_at(&self->levels, found[i])->value++;
-        row_levels[rows[i]] = found[i];
-    }
+    tp_numbering_add(self->numbering, keys, count);
     self->segment_rows += count;
-    return unmixed;
+    return count;
 }
 
 static bool fail_mixed(tp_text found, tp_text before, tp_error *err) {
@@ -125,7 +113,7 @@ static size_t group_bytes(const tp_levels *self) {
 }
 
 bool tp_levels_are_full(const tp_levels *self) {
-    return tp_keys_bytes(&self->levels) + group_bytes(self) > self->memory_bytes / 2 ||
+    return tp_numbering_table_bytes(self->numbering) + group_bytes(self) > self->memory_bytes / 2 ||
            self->segment_rows > MOST_SEGMENT_ROWS;
 }
 
@@ -150,34 +138,44 @@ static bool put_total(tp_levels *self, uint32_t id, tp_error *err) {
                          tp_buffer_text(&self->value), err);
 }
 
-static bool put_level(tp_levels *self, uint32_t id, tp_error *err) {
-    const tp_key *level = tp_keys_at(&self->levels, id);
-    level_key key;
+static bool put_standing(tp_levels *self, level_record record, tp_standing standing,
+                         tp_error *err) {
+    self->key.size = 0;
+    tp_sort_key_add_count(&self->key, (uint64_t)record.segment << 32 | record.level);
+    return tp_sorter_add(self->by_level, 0, tp_buffer_text(&self->key),
+                         (tp_text){(const char *)&standing, sizeof standing}, err);
+}
+
+static bool put_level(tp_levels *self, const tp_key *level, uint32_t id, tp_error *err) {
+    tp_level_key key;
     memcpy(&key, level->words, sizeof key);
+    const level_record record = {self->segment_sizes->len, id, level->value};
+    if (key == 0) return record.segment == 0 || put_standing(self, record, 0, err);
     start_key(self, (uint32_t)key, LEVEL);
     tp_sort_key_add_count(&self->key, (uint64_t)(key >> 64));
     tp_sort_key_add_count(&self->key, (uint64_t)key);
     self->key.size -= GROUP_BITS / 8;
-    const level_record record = {self->segment_sizes->len, id, level->value};
     return tp_sorter_add(self->by_price, 0, tp_buffer_text(&self->key),
                          (tp_text){(const char *)&record, sizeof record}, err);
 }
 
 bool tp_levels_end_segment(tp_levels *self, tp_error *err) {
-    const uint32_t level_count = tp_keys_limit(&self->levels);
-    for (uint32_t id = 0; id < tp_keys_limit(&self->groups); id++)
-        if (!put_total(self, id, err)) return false;
-    for (uint32_t id = 0; id < level_count; id++)
-        if (!put_level(self, id, err)) return false;
+    tp_keys table;
+    bool ok = tp_numbering_drain(self->numbering, &table, err);
+    const uint32_t level_count = tp_keys_limit(&table);
+    for (uint32_t id = 0; ok && id < tp_keys_limit(&self->groups); id++)
+        ok = put_total(self, id, err);
+    for (uint32_t id = 0; ok && id < level_count; id++)
+        ok = put_level(self, tp_keys_at(&table, id), id, err);
     g_array_append_val(self->segment_sizes, level_count);
     self->segment_rows = 0;
-    tp_keys_free(&self->levels);
+    tp_keys_free(&table);
     /* Groups stay while they are few, so that a row in the wrong currency is named by its place. */
     if (group_bytes(self) > self->memory_bytes / 4) {
         tp_keys_free(&self->groups);
         tp_keys_free(&self->currencies);
     }
-    return true;
+    return ok;
 }
 
 /* Where the walk through one group's sorted levels stands. */
@@ -203,14 +201,9 @@ static bool pass_level(tp_levels *self, walk *at, bool same_key, tp_text value, 
     const uint64_t rank = at->rows_passed + 1;
     if (!same_key) at->standing = rank << 8 | tp_cuts_tier(self->cuts, rank, at->priced_rows);
     at->rows_passed += record.rows;
-    if (record.segment == 0) {
-        self->standings[record.level] = at->standing;
-        return true;
-    }
-    self->key.size = 0;
-    tp_sort_key_add_count(&self->key, (uint64_t)record.segment << 32 | record.level);
-    return tp_sorter_add(self->by_level, 0, tp_buffer_text(&self->key),
-                         (tp_text){(const char *)&at->standing, sizeof at->standing}, err);
+    if (record.segment > 0) return put_standing(self, record, at->standing, err);
+    self->standings[record.level] = at->standing;
+    return true;
 }
 
 static bool walk_prices(tp_levels *self, tp_error *err) {
@@ -231,14 +224,14 @@ static bool walk_prices(tp_levels *self, tp_error *err) {
     return ok;
 }
 
-bool tp_levels_rank(tp_levels *self, tp_pool *pool, tp_error *err) {
+bool tp_levels_rank(tp_levels *self, tp_error *err) {
     if (!tp_levels_end_segment(self, err)) return false;
     uint32_t most = 0;
     for (guint i = 0; i < self->segment_sizes->len; i++)
         most = MAX(most, g_array_index(self->segment_sizes, uint32_t, i));
-    self->standings = g_new(tp_standing, most);
-    return tp_sorter_sort(self->by_price, pool, err) && walk_prices(self, err) &&
-           tp_sorter_sort(self->by_level, pool, err);
+    self->standings = g_new0(tp_standing, most);
+    return tp_sorter_sort(self->by_price, NULL, err) && walk_prices(self, err) &&
+           tp_sorter_sort(self->by_level, NULL, err);
 }
 
 bool tp_levels_next_segment(tp_levels *self, const tp_standing **standings, tp_error *err) {

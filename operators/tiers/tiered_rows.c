@@ -8,8 +8,9 @@ enum { MOST_ADDED = 3, RANK_CHARS = 20 };
 struct tp_tiered_rows {
     const tp_tiers_plan *plan;
     tp_levels *levels;
-    tp_shelf *shelf;      /* Each row is marked with its level. */
-    GArray *segment_ends; /* Of size_t: the block that follows each. */
+    tp_shelf *shelf;
+    tp_numbering *numbering; /* Has a block for each of the shelf's. */
+    GArray *segment_ends;    /* Of size_t: the block that follows each. */
 
     size_t first_block; /* Of the segment being written. */
     const tp_standing *standings;
@@ -19,9 +20,11 @@ struct tp_tiered_rows {
 tp_tiered_rows *tp_tiered_rows_create(const tp_tiers_plan *plan) {
     const size_t memory_bytes = plan->setup.memory_bytes;
     tp_tiered_rows *rows = g_new(tp_tiered_rows, 1);
+    tp_numbering *numbering = tp_numbering_create(memory_bytes / 8);
     *rows =
         (tp_tiered_rows){.plan = plan,
-                         .levels = tp_levels_create(&plan->cuts, memory_bytes / 2),
+                         .numbering = numbering,
+                         .levels = tp_levels_create(&plan->cuts, numbering, memory_bytes / 2),
                          .shelf = tp_shelf_create(&plan->kept, memory_bytes / 8, plan->setup.lanes),
                          .segment_ends = g_array_new(false, false, sizeof(size_t))};
     return rows;
@@ -30,19 +33,17 @@ tp_tiered_rows *tp_tiered_rows_create(const tp_tiers_plan *plan) {
 void tp_tiered_rows_destroy(tp_tiered_rows *rows) {
     if (rows == NULL) return;
     tp_levels_destroy(rows->levels);
+    tp_numbering_destroy(rows->numbering);
     tp_shelf_destroy(rows->shelf);
     g_array_unref(rows->segment_ends);
     g_free(rows);
 }
 
-static bool drop_mixed(const tp_tiered_rows *rows, tp_batch *batch, uint32_t *levels,
-                       tp_output *out, tp_error *err) {
-    uint16_t kept[TP_BATCH_ROWS];
-    uint32_t count = 0;
-    for (uint32_t row = 0; row < batch->count; row++) {
-        if (levels[row] != TP_MIXED_LEVEL) {
-            levels[count] = levels[row];
-            kept[count++] = (uint16_t)row;
+static bool drop_mixed(const tp_tiered_rows *rows, tp_batch *batch, const uint16_t *kept,
+                       uint32_t count, tp_output *out, tp_error *err) {
+    for (uint32_t row = 0, passed = 0; count < batch->count && row < batch->count; row++) {
+        if (passed < count && kept[passed] == row) {
+            passed++;
             continue;
         }
         tp_levels_explain(rows->levels, batch, row, err);
@@ -58,7 +59,7 @@ static bool note_segment_end(tp_tiered_rows *rows, tp_error *err) {
     size_t blocks;
     if (!tp_shelf_close_block(rows->shelf, &blocks, err)) return false;
     g_array_append_val(rows->segment_ends, blocks);
-    return true;
+    return tp_numbering_end_block(rows->numbering, NULL, err);
 }
 
 bool tp_tiered_rows_add(tp_tiered_rows *rows, tp_batch *batch, const tp_cell *groups,
@@ -70,25 +71,28 @@ bool tp_tiered_rows_add(tp_tiered_rows *rows, tp_batch *batch, const tp_cell *gr
     for (uint32_t row = 0; row < batch->count; row++) unpriced += batch->price[row] == TP_NO_VALUE;
     out->ledger->used -= unpriced;
     out->ledger->no_price += unpriced;
-    uint32_t levels[TP_BATCH_ROWS];
-    return (tp_levels_count(rows->levels, batch, groups, levels) ||
-            drop_mixed(rows, batch, levels, out, err)) &&
-           tp_shelf_put(rows->shelf, batch, levels, err);
+    uint16_t kept[TP_BATCH_ROWS];
+    const uint32_t count = tp_levels_count(rows->levels, batch, groups, kept);
+    return drop_mixed(rows, batch, kept, count, out, err) &&
+           tp_shelf_put(rows->shelf, batch, err) &&
+           (tp_shelf_has_open_block(rows->shelf) ||
+            tp_numbering_end_block(rows->numbering, out->pool, err));
 }
 
 typedef struct writing {
     const tp_tiered_rows *rows;
     tp_output *out;
+    const uint32_t *levels; /* Of the rows to come. */
 } writing;
 
-static bool write_batch(void *state, unsigned lane, tp_batch *batch, const uint32_t *levels,
-                        G_GNUC_UNUSED tp_error *err) {
-    const writing *to = state;
+static bool write_batch(void *state, unsigned lane, tp_batch *batch, G_GNUC_UNUSED tp_error *err) {
+    writing *to = state;
     const tp_tiers_plan *plan = to->rows->plan;
     /* A loop of its own, so that the loads which miss the cache overlap. */
     tp_standing standings[TP_BATCH_ROWS];
     for (uint32_t row = 0; row < batch->count; row++)
-        standings[row] = levels[row] != TP_NO_LEVEL ? to->rows->standings[levels[row]] : 0;
+        standings[row] = to->rows->standings[to->levels[row]];
+    to->levels += batch->count;
 
     const tp_cell status = {.data = to->rows->status, .size = (uint32_t)strlen(to->rows->status)};
     char digits[TP_BATCH_ROWS * RANK_CHARS + TP_DECIMAL_CHARS], *next_digits = digits;
@@ -107,15 +111,20 @@ static bool write_batch(void *state, unsigned lane, tp_batch *batch, const uint3
 
 static bool write_block(void *state, size_t part, unsigned lane, tp_output *out, tp_error *err) {
     const tp_tiered_rows *rows = state;
-    return tp_shelf_read(rows->shelf, rows->first_block + part, lane, write_batch,
-                         &(writing){rows, out}, err);
+    const size_t block = rows->first_block + part;
+    writing to = {.rows = rows, .out = out};
+    tp_buffer space = {0};
+    const bool ok = tp_numbering_read(rows->numbering, block, &space, &to.levels, err) &&
+                    tp_shelf_read(rows->shelf, block, lane, write_batch, &to, err);
+    tp_buffer_free(&space);
+    return ok;
 }
 
 bool tp_tiered_rows_write(tp_tiered_rows *rows, const char *status, tp_output *out, tp_error *err) {
     const tp_batch *heading = tp_shelf_heading(rows->shelf);
     if (heading == NULL) return true;
     g_strlcpy(rows->status, status, TP_PADDING);
-    if (!note_segment_end(rows, err) || !tp_levels_rank(rows->levels, out->pool, err) ||
+    if (!note_segment_end(rows, err) || !tp_levels_rank(rows->levels, err) ||
         !tp_carrier_offer(rows->plan->carrier, heading, out, err))
         return false;
     for (guint i = 0; i < rows->segment_ends->len; i++) {

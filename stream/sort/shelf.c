@@ -1,4 +1,4 @@
-/*   block   (batch_head | a mark for each row, if any | packed rows)... */
+/*   block   (batch_head | packed rows)... */
 #include "stream/sort/shelf.h"
 
 #include "stream/core/pack.h"
@@ -9,8 +9,7 @@
 enum { BLOCK_BYTES = 64 << 10 };
 
 typedef struct batch_head {
-    uint32_t origin;
-    uint16_t rows, marks;
+    uint32_t origin, rows;
 } batch_head;
 
 typedef struct shelf_lane {
@@ -56,13 +55,13 @@ bool tp_shelf_close_block(tp_shelf *shelf, size_t *block_count, tp_error *err) {
     return ok;
 }
 
-bool tp_shelf_put(tp_shelf *shelf, tp_batch *batch, const uint32_t *marks, tp_error *err) {
-    batch_head head = {.rows = (uint16_t)batch->count,
-                       .marks = marks != NULL ? (uint16_t)batch->count : 0};
+bool tp_shelf_has_open_block(const tp_shelf *shelf) { return shelf->block.size > 0; }
+
+bool tp_shelf_put(tp_shelf *shelf, tp_batch *batch, tp_error *err) {
+    batch_head head = {.rows = batch->count};
     if (!tp_keeper_admit(shelf->keeper, batch, &head.origin, err)) return false;
     if (head.rows == 0) return true;
     tp_buffer_append(&shelf->block, &head, sizeof head);
-    tp_buffer_append(&shelf->block, marks, head.marks * sizeof *marks);
     tp_pack_rows(batch, 0, head.rows, &shelf->needs, &shelf->block);
     size_t block_count;
     return shelf->block.size < BLOCK_BYTES || tp_shelf_close_block(shelf, &block_count, err);
@@ -84,12 +83,10 @@ bool tp_shelf_read(tp_shelf *shelf, size_t block, unsigned lane, tp_shelf_visit 
     tp_text rest;
     if (!tp_spool_read(shelf->spool, block, &shelf->lanes[lane].space, &rest, err)) return false;
     for (batch_head head; tp_text_take(&rest, &head, sizeof head);) {
-        uint32_t marks[TP_BATCH_ROWS];
         tp_batch *batch = reopen(shelf, lane, head.origin);
-        if (!tp_text_take(&rest, marks, head.marks * sizeof *marks) ||
-            !tp_unpack_rows(&rest, head.rows, &shelf->needs, batch))
+        if (!tp_unpack_rows(&rest, head.rows, &shelf->needs, batch))
             return tp_scratch_fail_damaged(err);
-        if (!visit(state, lane, batch, marks, err)) return false;
+        if (!visit(state, lane, batch, err)) return false;
     }
     return true;
 }

@@ -11,16 +11,16 @@ typedef struct tp_shelf tp_shelf;
 tp_shelf *tp_shelf_create(const tp_needs *needs, size_t memory_bytes, unsigned lanes);
 void tp_shelf_destroy(tp_shelf *shelf);
 
-/* Changes the batch. `marks` has a number to keep with each row, or is NULL. */
-TP_NODISCARD bool tp_shelf_put(tp_shelf *shelf, tp_batch *batch, const uint32_t *marks,
-                               tp_error *err);
+/* Changes the batch. */
+TP_NODISCARD bool tp_shelf_put(tp_shelf *shelf, tp_batch *batch, tp_error *err);
+/* False if the last batch with rows filled a block. */
+bool tp_shelf_has_open_block(const tp_shelf *shelf);
 /* Ends the block in hand, and gives the number of blocks so far. */
 TP_NODISCARD bool tp_shelf_close_block(tp_shelf *shelf, size_t *block_count, tp_error *err);
 
 /* A batch of no rows that has the columns of all, or NULL if none was put. Uses lane 0. */
 tp_batch *tp_shelf_heading(tp_shelf *shelf);
 
-typedef bool tp_shelf_visit(void *state, unsigned lane, tp_batch *batch, const uint32_t *marks,
-                            tp_error *err);
+typedef bool tp_shelf_visit(void *state, unsigned lane, tp_batch *batch, tp_error *err);
 TP_NODISCARD bool tp_shelf_read(tp_shelf *shelf, size_t block, unsigned lane, tp_shelf_visit *visit,
                                 void *state, tp_error *err);

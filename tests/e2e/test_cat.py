@@ -65,6 +65,9 @@ class Cat(Case):
         self.assertEqual(bad["line"], 2)
         self.assertIn("'c'", bad["reason"])
 
+    def test_live_an_empty_record_settles_no_columns(self):
+        self.assertEqual(self.output("cat", "--follow", stdin='{}\n{"a":1}\n')[-2:], "1\n")
+
     def test_live_columns_survive_a_restart(self):
         records = [{"a": 1, "b": 2}, {"b": 3, "a": 4}]
         for count in [1, 2]:

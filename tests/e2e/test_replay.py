@@ -1,6 +1,7 @@
 """replay, --speed and the samples. The schedule is tested in unit/replay_test.c."""
 
 import random
+import subprocess
 
 from tests.running import RunningCase
 from tests.support import Case
@@ -75,6 +76,9 @@ class Replay(RunningCase):
         self.until(run, run.lines)
         self.stop(run)
         self.assertEqual(run.lines(), ["2024-03-01,1"])
+
+    def test_a_signal_ends_the_wait_for_a_silent_pipe(self):
+        self.stop(self.start("replay", stdin=subprocess.PIPE))
 
     def test_a_window_closes_in_a_pause(self):
         self.write("a.csv", "symbol,time,price\nA,2024-03-01T10:00:00,1\nA,2025-03-01T10:00:00,2\n")

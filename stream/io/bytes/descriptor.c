@@ -20,7 +20,7 @@ static tp_flow read_file(tp_bytes *bytes, tp_buffer *out, size_t size, tp_error 
 }
 
 static bool becomes_readable(tp_descriptor *self) {
-    const int stop_fd = self->followed && self->context != NULL ? self->context->stop_fd : -1;
+    const int stop_fd = self->context != NULL ? self->context->stop_fd : -1;
     struct pollfd polled[] = {{self->fd, POLLIN, 0}, {stop_fd, POLLIN, 0}};
     for (;;) {
         const int patience_ms = self->followed || self->hinted ? -1 : HINT_AFTER_MS;

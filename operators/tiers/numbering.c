@@ -1,0 +1,121 @@
+#include "operators/tiers/numbering.h"
+
+#include "stream/core/batch.h"
+#include "stream/sort/spool.h"
+
+enum { MOST_JOB_BYTES = 512 << 10 };
+
+typedef struct load {
+    tp_buffer keys;       /* Of tp_level_key. */
+    tp_buffer block_ends; /* Of size_t, in rows. */
+} load;
+
+struct tp_numbering {
+    tp_job job;
+    tp_pool *pool; /* Set while the job is out. It then has `working`, `numbers` and `table`. */
+    load filling, working;
+    tp_buffer numbers;
+    tp_keys table;
+    size_t table_bytes, job_bytes, ended_rows;
+    tp_spool *spool;
+};
+
+static void number_rows(tp_job *job, G_GNUC_UNUSED unsigned lane) {
+    tp_numbering *self = (tp_numbering *)job;
+    const size_t rows = self->working.keys.size / sizeof(tp_level_key);
+    uint32_t *numbers = (uint32_t *)tp_buffer_reserve(&self->numbers, rows * sizeof *numbers);
+    for (size_t from = 0; from < rows; from += TP_BATCH_ROWS, numbers += TP_BATCH_ROWS) {
+        const uint32_t count = (uint32_t)MIN(rows - from, TP_BATCH_ROWS);
+        tp_cell cells[TP_BATCH_ROWS];
+        for (uint32_t i = 0; i < count; i++)
+            cells[i] =
+                (tp_cell){.data = self->working.keys.data + (from + i) * sizeof(tp_level_key),
+                          .size = sizeof(tp_level_key)};
+        tp_keys_intern(&self->table, cells, count, numbers);
+        for (uint32_t i = 0; i < count; i++) tp_keys_at(&self->table, numbers[i])->value++;
+    }
+}
+
+tp_numbering *tp_numbering_create(size_t memory_bytes) {
+    tp_numbering *self = g_new(tp_numbering, 1);
+    *self = (tp_numbering){.job.run = number_rows,
+                           .job_bytes = MIN(memory_bytes / 8, MOST_JOB_BYTES),
+                           .spool = tp_spool_create(memory_bytes / 2)};
+    return self;
+}
+
+static void await_job(tp_numbering *self) {
+    if (self->pool != NULL) tp_pool_wait(g_steal_pointer(&self->pool), &self->job);
+}
+
+static void free_load(load *rows) {
+    tp_buffer_free(&rows->keys);
+    tp_buffer_free(&rows->block_ends);
+}
+
+void tp_numbering_destroy(tp_numbering *self) {
+    await_job(self);
+    free_load(&self->filling);
+    free_load(&self->working);
+    tp_buffer_free(&self->numbers);
+    tp_keys_free(&self->table);
+    tp_spool_destroy(self->spool);
+    g_free(self);
+}
+
+void tp_numbering_add(tp_numbering *self, const tp_level_key *keys, uint32_t count) {
+    tp_buffer_append(&self->filling.keys, keys, count * sizeof *keys);
+}
+
+static bool collect(tp_numbering *self, tp_error *err) {
+    await_job(self);
+    self->table_bytes = tp_keys_bytes(&self->table);
+    tp_text ends = tp_buffer_text(&self->working.block_ends);
+    self->working.keys.size = self->working.block_ends.size = 0;
+    for (size_t from = 0, until; tp_text_take(&ends, &until, sizeof until); from = until) {
+        const tp_text block = {self->numbers.data + from * sizeof(uint32_t),
+                               (until - from) * sizeof(uint32_t)};
+        if (!tp_spool_add(self->spool, block, err)) return false;
+    }
+    return true;
+}
+
+static bool hand_over(tp_numbering *self, tp_pool *pool, tp_error *err) {
+    if (!collect(self, err)) return false;
+    const load emptied = self->working;
+    self->working = self->filling;
+    self->filling = emptied;
+    self->ended_rows = 0;
+    self->pool = pool;
+    if (pool != NULL)
+        tp_pool_submit(pool, &self->job);
+    else
+        number_rows(&self->job, 0);
+    return true;
+}
+
+bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_error *err) {
+    const size_t rows = self->filling.keys.size / sizeof(tp_level_key);
+    if (rows == self->ended_rows) return true;
+    self->ended_rows = rows;
+    tp_buffer_append(&self->filling.block_ends, &rows, sizeof rows);
+    return self->filling.keys.size < self->job_bytes || hand_over(self, pool, err);
+}
+
+size_t tp_numbering_table_bytes(const tp_numbering *self) { return self->table_bytes; }
+
+bool tp_numbering_drain(tp_numbering *self, tp_keys *table, tp_error *err) {
+    const bool ok = hand_over(self, NULL, err) && collect(self, err);
+    *table = self->table;
+    self->table = (tp_keys){0};
+    self->table_bytes = 0;
+    return ok;
+}
+
+bool tp_numbering_read(const tp_numbering *self, size_t block, tp_buffer *space,
+                       const uint32_t **numbers, tp_error *err) {
+    tp_text bytes;
+    const bool ok = tp_spool_read(self->spool, block, space, &bytes, err);
+    *numbers = (const uint32_t *)bytes.data;
+    return ok;
+}

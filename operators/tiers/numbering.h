@@ -1,0 +1,28 @@
+/* Gives each row the number of its level, and counts each level's rows. This waits on memory more
+ * than anything else in `tiers`, so it runs as a job while the next rows are put on their shelf.
+ * Threads: the engine's; but any may `read` once all is drained. */
+#pragma once
+
+#include "stream/core/error.h"
+#include "stream/core/keys.h"
+#include "stream/core/pool.h"
+
+typedef unsigned __int128 tp_level_key;
+typedef struct tp_numbering tp_numbering;
+
+/* `memory_bytes` is for the rows' numbers, and not for the table of levels. */
+tp_numbering *tp_numbering_create(size_t memory_bytes);
+void tp_numbering_destroy(tp_numbering *self);
+
+void tp_numbering_add(tp_numbering *self, const tp_level_key *keys, uint32_t count);
+/* The rows since the last block make one, unless there are none. `pool` may be NULL. */
+TP_NODISCARD bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_error *err);
+/* The size of the table, a little while ago. */
+size_t tp_numbering_table_bytes(const tp_numbering *self);
+
+/* Numbers the rows of all blocks, and gives the table away; new rows will start another. Each
+ * key's `value` is its count. The caller frees it, whether this fails or not. */
+TP_NODISCARD bool tp_numbering_drain(tp_numbering *self, tp_keys *table, tp_error *err);
+/* The numbers may lie in `space`. */
+TP_NODISCARD bool tp_numbering_read(const tp_numbering *self, size_t block, tp_buffer *space,
+                                    const uint32_t **numbers, tp_error *err);
