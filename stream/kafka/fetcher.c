@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 enum {
-    ALL_FETCHES_BYTES = 12 << 20,
+    ALL_FETCHES_BYTES = 6 << 20,
     LEAST_FETCH_BYTES = 64 << 10,
-    MOST_FETCH_BYTES = 1 << 20,
+    MOST_FETCH_BYTES = 512 << 10,
     LEAST_MESSAGE_BYTES = 32, /* For sizing queues, which librdkafka counts in messages. */
+    PARCELS_AHEAD = 2, /* A feed that has this many takes in no more. */
 };
 
 /* The buffers of a chunk to be. */
@@ -36,7 +37,6 @@ struct tp_fetcher {
     int fd;
     rd_kafka_queue_t *events;
     GPtrArray *feeds, *spare_parcels;
-    size_t parcels_a_feed;
     int64_t queue_limit_messages, queue_limit_bytes;
     cJSON *statistics;
     bool failed;
@@ -117,8 +117,7 @@ tp_fetcher *tp_fetcher_open(tp_cluster *cluster, size_t partitions, tp_error *er
     tp_fetcher *fetcher = g_new(tp_fetcher, 1);
     *fetcher = (tp_fetcher){.fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
                             .feeds = g_ptr_array_new_with_free_func(destroy_feed),
-                            .spare_parcels = g_ptr_array_new_with_free_func(destroy_parcel),
-                            .parcels_a_feed = MAX(2, fetch_bytes / TP_CHUNK_BYTES)};
+                            .spare_parcels = g_ptr_array_new_with_free_func(destroy_parcel)};
     if (fetcher->fd < 0) tp_fail_errno(err, "cannot wait for Kafka");
     if (fetcher->fd < 0 || !open_client(fetcher, cluster, fetch_bytes, err)) {
         tp_fetcher_destroy(fetcher);
@@ -267,7 +266,7 @@ bool tp_fetcher_poll(tp_fetcher *fetcher, tp_error *err) {
             feed->unsure_since_ns = tp_now_ns(fetcher->client.cluster->context);
             fetch_afresh(feed);
         }
-        if (feed->parcels.length < fetcher->parcels_a_feed) drain(feed);
+        if (feed->parcels.length < PARCELS_AHEAD) drain(feed);
     }
     fetcher->client.disconnected = false;
     if (fetcher->failed) *err = fetcher->failure;
@@ -300,7 +299,7 @@ bool tp_feed_take(tp_feed *feed, bool full, tp_chunk *chunk) {
     feed->taken =
         ((const tp_message *)(chunk->messages.data + chunk->messages.size))[-1].offset + 1;
     /* What was left in librdkafka's queue will not signal again. */
-    if (feed->queue != NULL && feed->parcels.length + 1 == feed->fetcher->parcels_a_feed)
+    if (feed->queue != NULL && feed->parcels.length + 1 == PARCELS_AHEAD)
         drain(feed);
     return true;
 }

@@ -22,6 +22,7 @@ static void on_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t event, tp_parti
     }
     g_autoptr(tp_partitions) none = rd_kafka_topic_partition_list_new(0);
     rd_kafka_assign(handle, assigned ? none : NULL);
+    rd_kafka_yield(handle);
 }
 
 bool tp_membership_join(tp_membership *self, tp_group_job *job, tp_error *err) {
