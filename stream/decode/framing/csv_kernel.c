@@ -77,6 +77,8 @@ TP_INLINE bool scan_block(scanner *s, tp_dialect dialect, uint32_t at, uint64_t 
     uint64_t odd = 0;
     if ((b.quotes | seen->inside | seen->close) != 0) {
         odd = apply_quotes(&b, s->after_mark, returns, seen) & within;
+    }
+    if (G_UNLIKELY(odd != 0)) {
         b.marks &= ~odd & (odd - 1);
         b.ends &= b.marks;
     }
