@@ -57,9 +57,6 @@ tp_operator *tp_highlow_create(const tp_operator_setup *setup, tp_error *err) {
                                  .is_news = range_is_news,
                                  .write = range_write,
                                  .columns = {"high", "high_time", "low", "low_time", "ticks"}};
-    const tp_operator_settings *settings = setup->settings;
-    const bool by_date = (settings->window_ns == 0 || settings->window_ns == TP_DAY) &&
-                         (settings->every_ns == 0 || settings->every_ns == TP_DAY);
-    const tp_folding folding = {.fold = &fold, .needs.sides = true, .by_date = by_date};
+    const tp_folding folding = {.fold = &fold, .needs.sides = true, .by_date = true};
     return tp_fold_create(folding, TP_DAY, setup, err);
 }

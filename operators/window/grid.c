@@ -146,6 +146,12 @@ static int32_t date_at(const tp_grid *grid, int64_t time_ns) {
     return (int32_t)tp_floor_divide(time_ns + offset_ns, TP_DAY);
 }
 
+int32_t tp_grid_day_at(const tp_grid *grid, int64_t time_ns) {
+    return grid->has_sessions
+               ? tp_calendar_session_before(grid->rules.calendar, time_ns).trading_day
+               : date_at(grid, time_ns);
+}
+
 tp_window tp_grid_window(tp_grid *grid, int64_t start_ns) {
     const int64_t end_ns = edge_ahead(grid, start_ns, (uint64_t)grid->rules.steps);
     const tp_stretch *stretch = stretch_of_pane(grid, start_ns);

@@ -40,6 +40,9 @@ tp_window tp_grid_window(tp_grid *grid, int64_t start_ns);
 /* The start of the earliest window that holds a pane. The latest starts with the pane. */
 int64_t tp_grid_first_window(tp_grid *grid, int64_t pane_ns);
 
+/* The trading day that was the last to begin, or else the date. */
+int32_t tp_grid_day_at(const tp_grid *grid, int64_t time_ns);
+
 /* For --fill after a stock's pane at `pane_ns`: the first window from `start_ns` on that lies on a
  * day with trading; and whether the gap up to the window at `after_ns` is short enough. */
 int64_t tp_grid_fillable(tp_grid *grid, int64_t pane_ns, int64_t start_ns);

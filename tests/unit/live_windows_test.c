@@ -209,6 +209,17 @@ static void a_window_that_was_joined_midway_is_never_closed(G_GNUC_UNUSED void *
     close_bench(self);
 }
 
+static void nor_is_one_whose_running_total_has_no_base(G_GNUC_UNUSED void **state) {
+    bench *self =
+        open_bench(tp_bars_create, (tp_operator_settings){USUAL, .cumulative = TP_YES}, AMPLE);
+    tick(self, 1, 60, 5);
+    tick(self, 1, 120, 7);
+    advance(self, (tp_moment){.event_ns = TP_HOUR, .complete_from_ns = 30 * TP_SECOND});
+    assert_string_equal(take_rows(self), "S1,00:01:00,00:02:00,5,5,5,5,5,,,1,open\n"
+                                         "S1,00:02:00,00:03:00,7,7,7,7,2,,,1,closed\n");
+    close_bench(self);
+}
+
 static void a_stop_leaves_windows_open_and_an_end_closes_them(G_GNUC_UNUSED void **state) {
     bench *self = open_bench(tp_avg_create, (tp_operator_settings){USUAL}, AMPLE);
     tick(self, 1, 30, 10);
@@ -311,6 +322,7 @@ int main(void) {
         cmocka_unit_test(a_closed_window_in_the_future_closes_no_other),
         cmocka_unit_test(a_sessions_last_window_closes_a_minute_later),
         cmocka_unit_test(a_window_that_was_joined_midway_is_never_closed),
+        cmocka_unit_test(nor_is_one_whose_running_total_has_no_base),
         cmocka_unit_test(a_stop_leaves_windows_open_and_an_end_closes_them),
         cmocka_unit_test(state_and_saves_stay_small_over_weeks),
         cmocka_unit_test(stocks_that_have_gone_make_way_at_the_memory_limit),

@@ -36,9 +36,9 @@ static bool make_room(finite_fold *self, unsigned number, const tp_batch *batch,
 
 static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
     finite_fold *self = (finite_fold *)op;
-    const size_t before = tp_streaks_bytes(&self->judge);
+
     const bool ok = tp_streaks_judge(&self->judge, notes, err);
-    tp_gather_charge(&self->gather, tp_streaks_bytes(&self->judge) - before);
+    self->gather.charged_bytes = tp_streaks_bytes(&self->judge);
     return ok;
 }
 

@@ -58,8 +58,8 @@ static bool spill(tp_gather *gather, unsigned number, tp_error *err) {
         if (!tp_sorter_add(gather->sorter, number, tp_buffer_text(&lane->sort_key), state, err))
             return false;
     }
-    lane->spilled = true;
-    tp_table_free(&lane->table);
+    gather->spilled = true;
+    tp_table_clear(&lane->table);
     return true;
 }
 
@@ -73,22 +73,21 @@ static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
     return MAX(held / 5 * 7, held + keys * sizeof(tp_cell) + to_sort + MAX(to_sort, to_read));
 }
 
-static void report(tp_gather *gather, tp_gather_lane *lane, size_t bytes) {
-    tp_gather_charge(gather, bytes - lane->reported_bytes);
-    lane->reported_bytes = bytes;
-}
-
-/* Lanes draw on one budget, as they seldom get equal parts of the input. */
+/* Lanes seldom get equal parts of the input, so up to the first spill they draw on one budget. */
 bool tp_gather_relieve(tp_gather *gather, unsigned number, tp_error *err) {
     tp_gather_lane *lane = &gather->lanes[number];
-    const size_t budget = gather->plan.memory_bytes / 8 * 7, share = budget / gather->plan.lanes;
+    const size_t whole = gather->plan.memory_bytes / 8 * 7, charged = gather->charged_bytes;
+    const size_t budget = whole - MIN(charged, whole / 2), share = budget / gather->plan.lanes;
     const size_t claimed = bytes_claimed(&gather->plan, &lane->table);
-    if (claimed > lane->reported_bytes + share / 64) report(gather, lane, claimed);
-    const bool full = claimed > MAX(share / 2, LEAST_TABLE_BYTES) &&
-                      atomic_load_explicit(&gather->total_bytes, memory_order_relaxed) > budget;
+    if (claimed > lane->reported_bytes + share / 64) {
+        gather->claimed_bytes += claimed - lane->reported_bytes;
+        lane->reported_bytes = claimed;
+    }
+    const bool full = claimed > MAX(share, LEAST_TABLE_BYTES) &&
+                      (gather->spilled || gather->claimed_bytes > budget);
     if (!full && lane->table.count < UINT32_MAX / 8 >> gather->lane_bits) return true;
     const bool ok = spill(gather, number, err);
-    report(gather, lane, 0);
+    if (claimed > share + share / 16) tp_table_free(&lane->table);
     return ok;
 }
 
@@ -182,7 +181,7 @@ static void sort_in_memory(tp_gather *gather) {
 
 bool tp_gather_sort(tp_gather *gather, tp_pool *pool, tp_error *err) {
     for (unsigned lane = 0; lane < gather->plan.lanes; lane++) {
-        gather->spilled |= gather->lanes[lane].spilled;
+
         gather->item_count += gather->lanes[lane].table.count;
         tp_table_drop_index(&gather->lanes[lane].table);
     }
@@ -190,8 +189,10 @@ bool tp_gather_sort(tp_gather *gather, tp_pool *pool, tp_error *err) {
         sort_in_memory(gather);
         return true;
     }
-    for (unsigned lane = 0; lane < gather->plan.lanes; lane++)
+    for (unsigned lane = 0; lane < gather->plan.lanes; lane++) {
         if (!spill(gather, lane, err)) return false;
+        tp_table_free(&gather->lanes[lane].table);
+    }
     gather->item_count = 0;
     return tp_sorter_sort(gather->sorter, pool, err);
 }

@@ -20,8 +20,7 @@ typedef struct tp_gather_plan {
 typedef struct tp_gather_lane {
     tp_table table;
     tp_buffer sort_key;
-    size_t reported_bytes; /* Its part of the total. */
-    bool spilled;
+    size_t reported_bytes; /* Its part of `claimed_bytes`. */
 } __attribute__((aligned(64))) tp_gather_lane;
 
 typedef struct tp_gather {
@@ -29,10 +28,11 @@ typedef struct tp_gather {
     tp_gather_lane *lanes;
     unsigned lane_bits; /* A reference is a record's or key's number above its lane. */
     tp_sorter *sorter;
-    atomic_size_t total_bytes;
+    atomic_size_t claimed_bytes;
+    atomic_size_t charged_bytes; /* What the operator uses otherwise, out of the same budget. */
+    atomic_bool spilled;
     /* Set by tp_gather_sort. With no spill: each record's pane, its key's rank and its reference.
      */
-    bool spilled;
     tp_ranked *items;
     size_t item_count;
     tp_cell *keys; /* By rank. */
@@ -46,10 +46,6 @@ TP_INLINE size_t tp_gather_spare_bytes(const tp_gather *gather) {
     return gather->plan.memory_bytes / 2;
 }
 
-/* Takes memory that the operator uses otherwise from the tables' budget. */
-TP_INLINE void tp_gather_charge(tp_gather *gather, size_t bytes) {
-    atomic_fetch_add(&gather->total_bytes, bytes);
-}
 /* Empties a lane's table if it is full. */
 TP_NODISCARD bool tp_gather_relieve(tp_gather *gather, unsigned lane, tp_error *err);
 /* Ends the adding. */

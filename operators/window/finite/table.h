@@ -28,7 +28,8 @@ void tp_table_find(tp_table *table, const tp_cell *keys, const int64_t *panes, u
 size_t tp_table_bytes(const tp_table *table);
 /* Leaves only what is needed to read the records. */
 void tp_table_drop_index(tp_table *table);
-/* Leaves it empty and usable. */
+/* Both leave it empty and usable; the first keeps the records' memory. */
+void tp_table_clear(tp_table *table);
 void tp_table_free(tp_table *table);
 
 TP_INLINE const tp_table_head *tp_table_head_at(const tp_table *table, uint32_t record) {

@@ -95,11 +95,21 @@ tp_slot *tp_live_schedule(tp_live *live, uint32_t id, uint32_t index) {
     return slot;
 }
 
+/* Whether a window needs ticks that were skipped: its own, or the running total before it. */
+static bool is_incomplete(const tp_live *live, const tp_series *series, int64_t start_ns) {
+    const int64_t from_ns = live->moment.complete_from_ns;
+    if (start_ns < from_ns) return true;
+    if (live->rules.fold->settle == NULL || from_ns == TP_NO_TIME) return false;
+    const int64_t first_ns = tp_series_pane(series, 0)->start_ns;
+    return start_ns <= first_ns && tp_grid_day_at(tp_live_grid(live), first_ns) ==
+                                       tp_grid_day_at(tp_live_grid(live), from_ns - 1);
+}
+
 bool tp_live_write(tp_live *live, uint32_t id, uint32_t owner, int64_t start_ns, tp_status status,
                    tp_output *out, tp_error *err) {
     tp_live_cool(live, id);
     tp_edges_move(&live->printer.edges, start_ns);
-    if (start_ns < live->moment.complete_from_ns) status = TP_STATUS_OPEN;
+    if (is_incomplete(live, tp_live_series(live, id), start_ns)) status = TP_STATUS_OPEN;
     return live->rules.subject->write(live, id, owner, status, out, err) &&
            tp_output_drain(out, err);
 }
