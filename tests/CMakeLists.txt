@@ -32,5 +32,5 @@ endif()
 
 file(GLOB simulation CONFIGURE_DEPENDS simulation/*.c)
 add_executable(simulation_test ${simulation})
-target_link_libraries(simulation_test PRIVATE tp_engine tp_operators PkgConfig::cmocka)
+target_link_libraries(simulation_test PRIVATE tp_cli PkgConfig::cmocka)
 add_test(NAME simulation COMMAND simulation_test)

@@ -1,5 +1,7 @@
 #include "stream/engine/chunk_job.h"
 
+enum { BAD_ROW_BYTES = 400 };
+
 void tp_lane_space_free(tp_lane_space *space) {
     if (space->decoder != NULL) tp_decoder_destroy(space->decoder);
     tp_batch_destroy(space->batch);
@@ -103,6 +105,18 @@ void tp_chunk_job_submit(tp_chunk_job *job, tp_reader *reader) {
         job->views[task] = (tp_decoded_view){0};
     }
     tp_pool_submit(job->run->pool, &job->job);
+}
+
+size_t tp_chunk_job_bytes(const tp_chunk_job *job) {
+    size_t bytes = sizeof *job + job->chunk.text.size;
+    for (size_t task = 0; task < job->run->task_count; task++) {
+        const tp_decoded_view *view = &job->views[task];
+        bytes += job->shares[task].block.size +
+                 (size_t)job->shares[task].ledger.rejected * BAD_ROW_BYTES;
+        for (size_t i = 0; i < view->batch_count; i++)
+            bytes += sizeof(tp_batch) + view->batches[i]->cell_space.size;
+    }
+    return bytes;
 }
 
 static void destroy_batch(void *batch) { tp_batch_destroy(batch); }

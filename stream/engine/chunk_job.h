@@ -46,3 +46,5 @@ tp_chunk_job *tp_chunk_job_create(const tp_run *run, tp_lane_space *lanes,
 void tp_chunk_job_destroy(tp_chunk_job *job); /* Accepts NULL. */
 /* Once the source has set `chunk`. */
 void tp_chunk_job_submit(tp_chunk_job *job, tp_reader *reader);
+/* Roughly what a job that has run holds. Never 0. */
+size_t tp_chunk_job_bytes(const tp_chunk_job *job);

@@ -4,7 +4,8 @@
 #include "stream/engine/readers.h"
 #include "stream/engine/saved.h"
 
-enum { JOBS_A_WORKER = 6, MOST_JOBS = 96, BAD_ROWS_OF_A_WRONG_SET_UP = 1000, SET_UP_WORKS = -1 };
+enum { JOBS_A_LANE = 3, MOST_JOBS = 96, MOST_HELD_BYTES = 48 << 20 };
+enum { BAD_ROWS_OF_A_WRONG_SET_UP = 1000, SET_UP_WORKS = -1 };
 
 struct tp_intake {
     tp_run *run;
@@ -15,7 +16,7 @@ struct tp_intake {
     GQueue flying;        /* Of tp_chunk_job, oldest first. */
     GPtrArray *idle;      /* The one used last is on top, as its memory is the warmest. */
     tp_chunk_job *handed; /* Its results are with the caller. */
-    unsigned window;
+    size_t window;        /* How many jobs may be in flight. */
     tp_decoded decoded;
 
     /* The end, or an error: it waits for the chunks that came before it. Else TP_YIELD_NOTHING. */
@@ -36,7 +37,7 @@ tp_intake *tp_intake_create(tp_run *run, tp_rejects *rejects) {
         .readers = tp_readers_create(run->plan),
         .lanes = g_aligned_alloc0(lanes, sizeof(tp_lane_space), _Alignof(tp_lane_space)),
         .idle = g_ptr_array_new_with_free_func(destroy_job),
-        .window = MIN(1 + JOBS_A_WORKER * (lanes - 1), MOST_JOBS),
+        .window = MIN(lanes, 2),
         .outcome = TP_YIELD_NOTHING,
         .opening_bad = g_new0(int64_t, run->task_count)};
     return intake;
@@ -48,7 +49,20 @@ static void release_handed(tp_intake *intake) {
     tp_source *source = intake->run->source;
     if (job->chunk.last && !job->chunk.may_grow) tp_readers_end(intake->readers, job->chunk.input);
     if (source->type->retire != NULL) source->type->retire(source, &job->chunk);
-    g_ptr_array_add(intake->idle, job);
+    if (intake->flying.length + intake->idle->len > intake->window)
+        tp_chunk_job_destroy(job);
+    else
+        g_ptr_array_add(intake->idle, job);
+}
+
+/* A chunk of very short or bad rows swells a hundredfold, so the window opens a job at a time, and
+ * only as far as jobs like the last one fit in memory. */
+static void fit_window(tp_intake *intake, const tp_chunk_job *last) {
+    const size_t lanes = tp_pool_lanes(intake->run->pool);
+    if (lanes == 1) return;
+    const size_t useful = MIN(JOBS_A_LANE * lanes + 1, MOST_JOBS);
+    const size_t affordable = MAX(MOST_HELD_BYTES / tp_chunk_job_bytes(last), 2);
+    intake->window = MIN(intake->window + 1, MIN(useful, affordable));
 }
 
 void tp_intake_destroy(tp_intake *intake) {
@@ -137,6 +151,7 @@ tp_yield tp_intake_next(tp_intake *intake, bool read_more, tp_decoded **decoded,
         return intake->outcome;
     }
     tp_pool_wait(intake->run->pool, &job->job);
+    fit_window(intake, job);
     if (!retire(intake, job, err)) return TP_YIELD_ERROR;
     intake->decoded = (tp_decoded){&job->chunk, job->views};
     *decoded = &intake->decoded;
