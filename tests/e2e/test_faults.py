@@ -13,8 +13,8 @@ from tests.running import RunningCase
 from tests.support import TICKPIPE
 
 CAUSES = "No space left|Input/output error"
-WAYS = [("read", "once"), ("write", "once"), ("write", "onward"), ("sync", "once")]
-WAYS += [("rename", "once")]
+WAYS = [(call, "once") for call in ["read", "write", "sync", "rename"]]
+FULL_DISK = ("write", "onward")
 
 
 def ticks(count):
@@ -82,7 +82,9 @@ class Faults(RunningCase):
 
     def test_adding_to_a_file(self):
         files = {"a.csv": ticks(3)}
-        self.check_all_or_nothing("cat", "in.csv", "-o", "out/a.csv", "--append", files=files)
+        self.check_all_or_nothing(
+            "cat", "in.csv", "-o", "out/a.csv", "--append", files=files, ways=[*WAYS, FULL_DISK]
+        )
 
     def test_swapping_partitions(self):
         files = {f"lake/symbol={key}/part-0.csv": "time,price\n1,2\n" for key in "AC"}
@@ -100,7 +102,7 @@ class Faults(RunningCase):
 
     def test_a_checkpointed_run_goes_on_after_any_fault_or_kill(self):
         self.write("in.csv", ticks(40) + "bad\n")
-        ways = [*WAYS, ("write", "kill"), ("sync", "kill"), ("rename", "kill")]
+        ways = [*WAYS, FULL_DISK, ("write", "kill"), ("sync", "kill"), ("rename", "kill")]
         for output in [["out/a.csv"], ["out/lake/", "--partition-by", "symbol"]]:
             args = ["cat", "in.csv", "-o", *output, "--checkpoint", "state"]
             args += ["--rejects", "out/bad.jsonl"]
@@ -118,7 +120,7 @@ class Faults(RunningCase):
 
     def test_a_live_run_leaves_whole_lines_on_a_full_disk(self):
         args = ["cat", "in.csv", "--speed", "max", "-o", "out/a.csv"]
-        for done in self.failures(args, {}, [("write", "once"), ("write", "onward")]):
+        for done in self.failures(args, {}, [("write", "once"), FULL_DISK]):
             self.assertRegex(done.stderr, CAUSES, done.fault)
             for path in (self.folder / "out").glob("a.csv"):
                 self.assertIn(path.read_text()[-1:], ["", "\n"], done.fault)
