@@ -83,7 +83,7 @@ class Resuming(RunningCase):
         for name, packed in [("in", data), *((f"in.{e}", p(data)) for e, p in PACKERS.items())]:
             args = ["cat", self.write(name, packed), "--encoding", "utf-16", "--threads", "1"]
             args += ["-o", f"{name}.csv", "--checkpoint", f"{name}.state"]
-            killed = self.call(*args, env=environment(call="sync", at=13, how="kill", haste=5000))
+            killed = self.call(*args, env=environment(call="sync", at=13, how="kill", haste=10**7))
             self.assertEqual(killed.returncode, -9, name)
             self.assertLess(1000, len(self.read(f"{name}.csv")), name)
             self.assertLess(len(self.read(f"{name}.csv")), len(text), name)

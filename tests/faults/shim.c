@@ -89,8 +89,12 @@ static struct timespec scaled(struct timespec time, long long times, long long o
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now) {
+    static _Atomic time_t first_second; /* Counting from there, the product cannot overflow. */
     const int status = REAL(clock_gettime)(clock, now);
-    if (clock == CLOCK_MONOTONIC) *now = scaled(*now, number("FAULT_HASTE"), 1);
+    if (clock != CLOCK_MONOTONIC) return status;
+    atomic_compare_exchange_strong(&first_second, &(time_t){0}, now->tv_sec - 2);
+    now->tv_sec -= first_second;
+    *now = scaled(*now, number("FAULT_HASTE"), 1);
     return status;
 }
 
