@@ -1,5 +1,6 @@
 #include "sinks/format/rows.h"
 #include "sinks/format/table.h"
+#include "stream/core/civil.h"
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
@@ -48,36 +49,13 @@ void tp_append_json_string(tp_buffer *out, tp_text text) {
     tp_buffer_append(out, "\"", 1);
 }
 
-TP_INLINE bool skip_one_of(tp_text *text, const char *set) {
-    if (text->size == 0 || !is_one_of(text->data[0], set)) return false;
-    *text = (tp_text){text->data + 1, text->size - 1};
-    return true;
-}
-
-static size_t skip_digits(tp_text *text) {
-    size_t count = 0;
-    while (count < text->size && g_ascii_isdigit(text->data[count])) count++;
-    *text = (tp_text){text->data + count, text->size - count};
-    return count;
-}
-
-bool tp_is_json_number(tp_text text) {
-    skip_one_of(&text, "-");
-    if (!skip_one_of(&text, "0") && skip_digits(&text) == 0) return false;
-    if (skip_one_of(&text, ".") && skip_digits(&text) == 0) return false;
-    if (skip_one_of(&text, "eE")) {
-        skip_one_of(&text, "+-");
-        if (skip_digits(&text) == 0) return false;
-    }
-    return text.size == 0;
-}
-
 static bool would_lose_digits(tp_text text) {
-    tp_text rest = text;
-    const size_t digits = skip_digits(&rest);
+    const size_t digits = tp_count_digits(text);
     const bool padded = digits > 1 && text.data[0] == '0';
-    if (padded && skip_one_of(&rest, ".eE")) skip_digits(&rest);
-    return rest.size == 0 && (padded || digits > SPREADSHEET_DIGITS);
+    tp_text rest = {text.data + digits, text.size - digits};
+    const bool has_more = padded && (tp_take_char(&rest, '.') || tp_take_word(&rest, "e"));
+    return rest.size == (has_more ? tp_count_digits(rest) : 0) &&
+           (padded || digits > SPREADSHEET_DIGITS);
 }
 
 static bool would_run(tp_text text) {

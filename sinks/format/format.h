@@ -12,7 +12,7 @@ typedef struct tp_format tp_format;
 tp_format *tp_format_create(tp_output_format to, const tp_columns *columns);
 void tp_format_destroy(tp_format *format); /* Accepts NULL. */
 
-/* Columns that are only numbered get no header, as it would be read back as a row. */
+/* An input that had no header gets none, unless its columns were asked for by number. */
 TP_INLINE bool tp_format_is_headed(const tp_columns *columns) {
     return columns != NULL && columns->count > 0 && !columns->numbered;
 }

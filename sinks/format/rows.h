@@ -23,4 +23,3 @@ TP_KERNEL_DECLARE(const tp_row_writers, tp_row_writers);
 /* The general cases, for cells that the kernel cannot copy as they are. */
 void tp_append_quoted(tp_buffer *out, tp_text text);
 void tp_append_json_string(tp_buffer *out, tp_text text);
-bool tp_is_json_number(tp_text text);

@@ -1,5 +1,7 @@
 #include "stream/core/text.h"
 
+#include "stream/core/civil.h"
+
 const char tp_padded_nothing[2 * TP_PADDING];
 
 static const char *const wide_spaces[] = {"\xC2\xA0", "\xE2\x80\xAF", "\xE3\x80\x80",
@@ -23,6 +25,21 @@ tp_text tp_text_trim(tp_text text) {
     for (size_t size; (size = space_size(text, false)) > 0; text.size -= size) text.data += size;
     for (size_t size; (size = space_size(text, true)) > 0;) text.size -= size;
     return text;
+}
+
+static bool skip_digits(tp_text *text) {
+    const size_t count = tp_count_digits(*text);
+    *text = (tp_text){text->data + count, text->size - count};
+    return count > 0;
+}
+
+bool tp_is_json_number(tp_text text) {
+    tp_take_char(&text, '-');
+    if (!tp_take_char(&text, '0') && !skip_digits(&text)) return false;
+    if (tp_take_char(&text, '.') && !skip_digits(&text)) return false;
+    if (!tp_take_word(&text, "e")) return text.size == 0;
+    if (!tp_take_char(&text, '+')) tp_take_char(&text, '-');
+    return skip_digits(&text) && text.size == 0;
 }
 
 static size_t skip_ornaments(tp_text name, size_t at) {

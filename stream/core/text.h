@@ -35,7 +35,7 @@ extern const char tp_padded_nothing[2 * TP_PADDING];
 typedef struct tp_columns {
     const tp_text *names;
     uint32_t count;
-    bool numbered; /* Some names are positions, as the input had no header. */
+    bool numbered; /* The names are positions that nobody asked for: there was no header. */
 } tp_columns;
 
 TP_INLINE tp_text tp_text_of(const char *string) { return (tp_text){string, strlen(string)}; }
@@ -89,6 +89,9 @@ TP_INLINE bool tp_text_may_need_trim(tp_text text) {
     return ((spaces[(uint8_t)text.data[0]] & STARTS) |
             (spaces[(uint8_t)text.data[text.size - 1]] & ENDS)) != 0;
 }
+
+/* Whether the text is a number as JSON spells them: 000001 and 1,200 are not. */
+bool tp_is_json_number(tp_text text);
 
 /* Whether two column names are the same but for case, spaces, `_` and `<>`. One-letter names
  * match only exactly. */

@@ -63,6 +63,17 @@ class Layouts(Case):
                 with self.subTest(options=options, text=text):
                     self.assertEqual(self.output("bars", "--bare", *options, stdin=text), BAR)
 
+    def test_numbered_columns_read_back(self):
+        self.assertEqual(self.output("cat", stdin=BODY), BODY)
+        headed = self.output("cat", "--where", "1=A", stdin=BODY)
+        self.assertEqual(headed, "1,2,3,4\n" + BODY)
+        self.assertEqual(self.output("cat", "--select", 3, "--bare", stdin=headed), "10.5\n11.5\n")
+        self.assertEqual(self.output("cat", "--select", 2, "--bare", stdin="1,2\n3,4\n"), "2\n4\n")
+        ticks = "1,2,3\nA,2024-03-01,5\n"
+        self.assertIn(
+            ",5,1", self.output("avg", "--key", 1, "--time", 2, "--price", 3, stdin=ticks)
+        )
+
     def test_first_row_is_data_when_nothing_shows_otherwise(self):
         text = "name\ttags\nx\tjazz\n"
         counted = self.output("tags", "--tags", 2, "--bare", stdin=text)

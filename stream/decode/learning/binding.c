@@ -213,8 +213,9 @@ static void bind_shown(binder *b) {
             selected > 0 ? find_or_await(b, names[count]) : b->catalog.columns[i];
         count++;
     }
-    binding->shown_names =
-        (tp_columns){names, count, selected == 0 && b->catalog.table->columns.numbered};
+    const bool numbers_asked_for = b->plan->least_number > 0 || b->plan->settings->header == TP_NO;
+    const bool unnamed = selected == 0 && b->catalog.table->columns.numbered && !numbers_asked_for;
+    binding->shown_names = (tp_columns){names, count, unnamed};
     keep_as_text(b, binding->shown, count);
 }
 

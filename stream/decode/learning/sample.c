@@ -81,25 +81,6 @@ static tp_columns fields_of(const sample *s, const tp_columns *known) {
     return fields;
 }
 
-/* Text such as 000001 or 1,200 would not come through as it was written. */
-static bool is_plain_number(tp_text text) {
-    const size_t sign = text.data[0] == '-';
-    if (text.size == sign || !g_ascii_isdigit(text.data[sign]) ||
-        !g_ascii_isdigit(text.data[text.size - 1]))
-        return false;
-    if (text.data[sign] == '0' && text.size > sign + 1 && g_ascii_isdigit(text.data[sign + 1]))
-        return false;
-    unsigned points = 0;
-    for (size_t i = sign; i < text.size; i++) {
-        const char byte = text.data[i];
-        points += byte == '.';
-        const bool in_exponent = (byte | 0x20) == 'e' ||
-                                 ((byte == '-' || byte == '+') && (text.data[i - 1] | 0x20) == 'e');
-        if (!g_ascii_isdigit(byte) && byte != '.' && !in_exponent) return false;
-    }
-    return points <= 1;
-}
-
 static tp_text kinds_of(const sample *s) {
     const uint32_t count = s->page->table->columns.count;
     char *kinds = tp_arena_take(&s->page->arena, count);
@@ -112,7 +93,7 @@ static tp_text kinds_of(const sample *s) {
                            cells);
             for (uint32_t row = 0; numbers && row < part->count; row++)
                 numbers = tp_number_is_none(tp_cell_text(cells[row])) ||
-                          is_plain_number(tp_cell_text(cells[row]));
+                          tp_is_json_number(tp_cell_text(cells[row]));
         }
         kinds[column] = numbers ? 'n' : 't';
     }

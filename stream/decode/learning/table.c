@@ -5,6 +5,7 @@
 #include "stream/decode/learning/binding.h"
 #include "stream/decode/learning/outline.h"
 #include "stream/decode/numbers.h"
+#include "stream/decode/roles.h"
 
 static const char *const quote_names[] = {"tradedate", "tradetime", "stockid",  "buyprice",
                                           "buysize",   "sellprice", "sellsize", NULL};
@@ -169,13 +170,22 @@ static tp_table *table_with_header(const tp_plan *plan, tp_outline *outline) {
     return table;
 }
 
+/* How many cells hold their own numbers, as in the header that we write for numbered columns. */
+static uint32_t count_numbering(tp_outline *outline) {
+    uint32_t count = 0;
+    while (tp_column_number(tp_outline_cell(outline, outline->header, count)) == count + 1) count++;
+    return count;
+}
+
 /* Whether the line has words wherever some view reads a time or a number, and there is such a
  * place. */
 static bool has_words_for_values(tp_plan *plan, const tp_input *input, tp_outline *outline,
                                  tp_table *table) {
-    uint32_t places = 0, words = 0;
+    uint32_t places = 0, words = 0, numbering = 0;
     for (size_t view = 0; view < plan->view_count; view++) {
         tp_binding *binding = tp_bind(plan, view, input, table, &(tp_lessons){0});
+        if (binding->roles[TP_ROLE_TIME].origin == TP_FROM_CELL)
+            numbering = count_numbering(outline);
         for (tp_role role = TP_ROLE_TIME; role <= TP_ROLE_ASK; role++) {
             if (binding->roles[role].origin != TP_FROM_CELL) continue;
             places++;
@@ -184,7 +194,7 @@ static bool has_words_for_values(tp_plan *plan, const tp_input *input, tp_outlin
         }
         tp_binding_release(binding);
     }
-    return places > 0 && words == places;
+    return (places > 0 && words == places) || numbering > 1;
 }
 
 static bool repeats_names(tp_outline *outline, const tp_columns *columns) {
@@ -210,6 +220,7 @@ static bool heads_values(tp_outline *outline) {
 
 static bool has_header(tp_plan *plan, const tp_input *input, tp_outline *outline, tp_table *bare) {
     if (plan->settings->header != TP_UNSAID) return plan->settings->header == TP_YES;
+    if (count_numbering(outline) > 3) return true;
     const bool by_position = plan->settings->columns != NULL ||
                              (plan->least_number > 0 && plan->least_number <= bare->full_width);
     if (by_position)
