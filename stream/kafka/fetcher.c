@@ -10,7 +10,7 @@ enum {
     LEAST_FETCH_BYTES = 64 << 10,
     MOST_FETCH_BYTES = 512 << 10,
     LEAST_MESSAGE_BYTES = 32, /* For sizing queues, which librdkafka counts in messages. */
-    PARCELS_AHEAD = 2, /* A feed that has this many takes in no more. */
+    PARCELS_AHEAD = 2,        /* A feed that has this many takes in no more. */
 };
 
 /* The buffers of a chunk to be. */
@@ -299,8 +299,7 @@ bool tp_feed_take(tp_feed *feed, bool full, tp_chunk *chunk) {
     feed->taken =
         ((const tp_message *)(chunk->messages.data + chunk->messages.size))[-1].offset + 1;
     /* What was left in librdkafka's queue will not signal again. */
-    if (feed->queue != NULL && feed->parcels.length + 1 == PARCELS_AHEAD)
-        drain(feed);
+    if (feed->queue != NULL && feed->parcels.length + 1 == PARCELS_AHEAD) drain(feed);
     return true;
 }
 

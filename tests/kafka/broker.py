@@ -1,6 +1,7 @@
 """A real broker for tests, with kcat as the other party, and tickpipe running beside it."""
 
 import atexit
+import ctypes
 import functools
 import json
 import os
@@ -37,7 +38,18 @@ class Broker:
         return subprocess.check_output(command, env=os.environ | settings, text=True)
 
     def kcat(self, *args, stdin=""):
-        command = ["kcat", "-b", self.address, "-m", "60", "-E", *map(str, args)]
+        command = [
+            "kcat",
+            "-b",
+            self.address,
+            "-m",
+            "60",
+            "-E",
+            "-q",
+            "-X",
+            "log_level=0",
+            *map(str, args),
+        ]
         return subprocess.check_output(command, input=stdin, text=True, timeout=PATIENCE_SECONDS)
 
     def topics(self):
@@ -50,12 +62,27 @@ class Broker:
         settings = ("-X", "enable.idempotence=true", "-X", "sticky.partitioning.linger.ms=0")
         self.kcat("-P", "-t", topic, *settings, *options, stdin="".join(f"{x}\n" for x in lines))
 
+    def produce_stamped(self, topic, stamped_lines):
+        """Sends (milliseconds, line) pairs by librdkafka, as kcat cannot set a timestamp."""
+        kafka = ctypes.CDLL("librdkafka.so.1")
+        kafka.rd_kafka_conf_new.restype = kafka.rd_kafka_new.restype = ctypes.c_void_p
+        conf = ctypes.c_void_p(kafka.rd_kafka_conf_new())
+        kafka.rd_kafka_conf_set(conf, b"bootstrap.servers", self.address.encode(), None, 0)
+        producer = ctypes.c_void_p(kafka.rd_kafka_new(0, conf, None, 0))
+        end, name, value, flags, stamp, copy = 0, 1, 4, 7, 8, 2
+        for milliseconds, line in stamped_lines:
+            fields = (name, topic.encode(), value, line.encode(), ctypes.c_size_t(len(line)))
+            fields += (flags, copy, stamp, ctypes.c_int64(milliseconds), end)
+            assert kafka.rd_kafka_producev(producer, *fields) == 0
+        assert kafka.rd_kafka_flush(producer, PATIENCE_SECONDS * 1000) == 0
+        kafka.rd_kafka_destroy(producer)
+
     def consume(self, topic, form="%s"):
         """The committed messages."""
         if topic not in self.topics():
             return []
         settings = ("-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=10")
-        return self.kcat("-C", "-t", topic, "-e", "-q", "-f", form + "\n", *settings).splitlines()
+        return self.kcat("-C", "-t", topic, "-e", "-f", form + "\n", *settings).splitlines()
 
     def first_offset(self, topic, partition):
         return int(self.kcat("-Q", "-t", f"{topic}:{partition}:-2").split()[-1])

@@ -88,9 +88,11 @@ class Recovery(GroupCase):
 
     def test_the_broker_is_killed_and_restarted(self):
         self.feed()
-        instances = [self.start(*self.grouped("avg")) for _ in range(2)]
+        instances = [self.start(*self.grouped("avg")) for _ in range(3)]
         self.wait_for_more_rows()
         self.broker.script("kill")
+        self.wait_for(lambda: "lost Kafka" in instances[0].messages())
+        self.stop(instances[0])
         self.broker.script("start")
         self.wait_for_more_rows()
         self.finish("avg")

@@ -136,17 +136,31 @@ class Live(KafkaCase):
         self.broker.produce(self.ticks, lines[100:], "-p", 4)
         self.wait_for_windows(lines, "--window", "1s")
 
+    def test_watch_starts_on_the_latest_day(self):
+        midnight_ms = (int(time.time()) // DAY - 1) * DAY * 1000
+        stamped = [(midnight_ms - 1, tick("OLD", 0, 1)), (midnight_ms, tick("EARLY", DAY, 1))]
+        stamped += [(midnight_ms + 5000, tick("LATE", DAY + 5, 1))]
+        self.broker.produce_stamped(self.ticks, stamped)
+        run = self.start("watch", self.source, "--plain")
+        self.wait_for(lambda: "EARLY" in run.log("out") and "LATE" in run.log("out"))
+        self.stop(run)
+        self.assertNotIn("OLD", run.log("out"))
+
     def test_a_lost_broker_is_waited_for_with_one_message(self):
         lines = ticks(200, step=0.01)
-        self.broker.produce(self.ticks, lines[:100])
-        run = self.watch("--window", "1s")
+        self.write("in.jsonl", "".join(f"{line}\n" for line in lines[:100]))
+        writer = self.start("cat", "in.jsonl", "--follow", "-o", self.source)
+        reader = self.watch("--window", "1s")
         self.wait_for_windows(lines[:100], "--window", "1s")
         self.broker.script("kill")
+        for line in lines[100:]:
+            self.append("in.jsonl", f"{line}\n")
+            time.sleep(0.03)
         self.broker.script("start")
-        self.broker.produce(self.ticks, lines[100:])
         self.wait_for_windows(lines, "--window", "1s")
-        self.stop(run)
-        self.assertEqual(run.messages().count("lost Kafka"), 1, run.messages())
+        for run in (writer, reader):
+            self.stop(run)
+            self.assertEqual(run.messages().count("lost Kafka"), 1, run.messages())
 
 
 class Checkpoints(KafkaCase):
@@ -167,8 +181,7 @@ class Checkpoints(KafkaCase):
         command = ("cat", "in.jsonl", "-o", self.target, "--checkpoint", "saved")
         run = self.start(*command, "--follow")
         self.wait_for(lambda: self.broker.consume(self.results))
-        with (self.folder / "in.jsonl").open("a") as file:
-            file.writelines(f"{line}\n" for line in lines[10000:])
+        self.append("in.jsonl", "".join(f"{line}\n" for line in lines[10000:]))
         self.kill(run)
         self.start(*command, "--follow")
         self.wait_for(lambda: set(self.broker.consume(self.results)) == set(lines))

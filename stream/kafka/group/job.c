@@ -5,7 +5,7 @@
 #include <xxhash.h>
 
 #include "stream/core/fingerprint.h"
-#include "stream/kafka/group/state.h"
+#include "stream/kafka/fetcher.h"
 
 /* Shares come in sixes, which one, two or three instances divide evenly. */
 enum { VERSION = 1, SHARES_STEP = 6, MOST_SHARES = 48 };
@@ -20,12 +20,12 @@ static bool keep_first(void *state, G_GNUC_UNUSED const tp_message *message, tp_
                        job->state_topic);
     if (!tp_store_take_version(&value, VERSION, "state of the group", err)) return false;
     key.size -= sizeof(uint64_t);
-    if (tp_byte_map_get(job->facts, key).data == NULL) tp_byte_map_put(job->facts, key, value);
+    if (tp_byte_map_get(&job->facts, key).data == NULL) tp_byte_map_put(&job->facts, key, value);
     return true;
 }
 
-static bool check_settings(const tp_group_job *job, tp_error *err) {
-    const tp_text agreed = tp_byte_map_get(job->facts, tp_text_of(settings_fact));
+static bool check_settings(tp_group_job *job, tp_error *err) {
+    const tp_text agreed = tp_byte_map_get(&job->facts, tp_text_of(settings_fact));
     if (agreed.data == NULL) return true;
     g_autofree char *saved = g_strndup(agreed.data, agreed.size);
     g_autofree char *holder = g_strconcat("the state of --group ", job->name, NULL);
@@ -47,7 +47,7 @@ bool tp_group_job_check(tp_group_job *job, tp_error *err) {
 
 static bool propose(void *state, tp_text name, tp_text value, tp_error *err) {
     tp_group_job *job = state;
-    if (tp_byte_map_get(job->facts, name).data != NULL) return true;
+    if (tp_byte_map_get(&job->facts, name).data != NULL) return true;
     const uint64_t hash = XXH3_64bits(value.data, value.size);
     g_autoptr(GString) key = g_string_new_len(name.data, (gssize)name.size);
     g_string_append_len(key, (const char *)&hash, sizeof hash);
@@ -63,10 +63,10 @@ static bool settle(tp_group_job *job, tp_error *err) {
     return tp_producer_flush(job->producer, err) && tp_group_job_check(job, err);
 }
 
-bool tp_group_job_agree(tp_group_job *job, GHashTable *proposals, tp_error *err) {
+bool tp_group_job_agree(tp_group_job *job, const tp_byte_map *proposals, tp_error *err) {
     /* The settings come first: the other facts mean nothing under another instance's. */
     const tp_text name = tp_text_of(settings_fact);
-    if (tp_byte_map_get(job->facts, name).data == NULL &&
+    if (tp_byte_map_get(&job->facts, name).data == NULL &&
         !(propose(job, name, tp_text_of(job->setup->fingerprint), err) && settle(job, err)))
         return false;
     return tp_byte_map_each(proposals, tp_text_of(""), propose, job, err) && settle(job, err);
@@ -139,8 +139,7 @@ bool tp_group_job_open(tp_group_job *job, const tp_group_setup *setup, tp_error 
     *job = (tp_group_job){.setup = setup,
                           .name = name,
                           .shuffle_topic = g_strconcat(name, ".shuffle", NULL),
-                          .state_topic = g_strconcat(name, ".state", NULL),
-                          .facts = tp_byte_map_create()};
+                          .state_topic = g_strconcat(name, ".state", NULL)};
     if (*name == '\0' || !tp_topic_name_is_valid(job->shuffle_topic))
         return tp_refuse(err, "--group %s also names topics: use letters, digits, . _ and -",
                          tp_quote(tp_text_of(name)).text);
@@ -158,7 +157,7 @@ void tp_group_job_close(tp_group_job *job) {
     tp_cluster_destroy(job->input_cluster);
     g_free(job->shuffle_topic);
     g_free(job->state_topic);
-    g_hash_table_unref(job->facts);
+    tp_byte_map_clear(&job->facts);
 }
 
 static rd_kafka_resp_err_t trim_outcome(rd_kafka_event_t *answer) {

@@ -3,6 +3,7 @@
  * one has it. */
 #pragma once
 
+#include "stream/kafka/group/byte_map.h"
 #include "stream/kafka/group/group.h"
 
 typedef struct tp_group_job {
@@ -12,7 +13,7 @@ typedef struct tp_group_job {
     tp_producer *producer; /* Outside any transaction. */
     char *shuffle_topic, *state_topic;
     uint32_t share_count;
-    GHashTable *facts; /* A byte map. */
+    tp_byte_map facts;
     rd_kafka_queue_t *trim_answers;
     bool trim_refused;
 } tp_group_job;
@@ -23,9 +24,10 @@ void tp_group_job_close(tp_group_job *job);
 
 /* Reads the facts again, and refuses settings that are not the job's. */
 TP_NODISCARD bool tp_group_job_check(tp_group_job *job, tp_error *err);
-/* Proposes the entries of a byte map, and this instance's settings. Afterwards `facts` has a value
+/* Proposes these facts, and this instance's settings. Afterwards `facts` has a value
  * for each, which may be another instance's. */
-TP_NODISCARD bool tp_group_job_agree(tp_group_job *job, GHashTable *proposals, tp_error *err);
+TP_NODISCARD bool tp_group_job_agree(tp_group_job *job, const tp_byte_map *proposals,
+                                     tp_error *err);
 
 /* Has Kafka delete the shuffle topic up to these offsets, without waiting. */
 void tp_group_job_trim(tp_group_job *job, const tp_partitions *offsets);

@@ -2,6 +2,8 @@
  * count of pieces as u32, and the piece. */
 #include "stream/kafka/group/state.h"
 
+#include "stream/kafka/group/byte_map.h"
+
 enum { VERSION = 1, PIECE_BYTES = 512 << 10 };
 
 typedef struct state_store {
@@ -9,49 +11,10 @@ typedef struct state_store {
     tp_producer *producer;
     rd_kafka_topic_t *topic;
     int32_t partition;
-    GHashTable *restored;     /* From a message's key to its value. */
-    GHashTable *piece_counts; /* Of the values that have more than one, which must be removed. */
+    tp_byte_map restored;     /* From a message's key to its value. */
+    tp_byte_map piece_counts; /* Of the values that have more than one, which must be removed. */
     tp_buffer key, value;
 } state_store;
-
-static tp_text text_of(GBytes *bytes) {
-    tp_text text = {0};
-    if (bytes != NULL) text.data = g_bytes_get_data(bytes, &text.size);
-    return text;
-}
-
-GHashTable *tp_byte_map_create(void) {
-    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-                                 (GDestroyNotify)g_bytes_unref);
-}
-
-void tp_byte_map_put(GHashTable *map, tp_text key, tp_text value) {
-    g_autoptr(GBytes) name = g_bytes_new(key.data, key.size);
-    if (value.size == 0)
-        g_hash_table_remove(map, name);
-    else
-        g_hash_table_replace(map, g_bytes_ref(name), g_bytes_new(value.data, value.size));
-}
-
-tp_text tp_byte_map_get(GHashTable *map, tp_text key) {
-    g_autoptr(GBytes) name = g_bytes_new_static(key.data, key.size);
-    return text_of(g_hash_table_lookup(map, name));
-}
-
-bool tp_byte_map_each(GHashTable *map, tp_text prefix, tp_store_visit *visit, void *state,
-                      tp_error *err) {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, map);
-    for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
-        const tp_text key = text_of(name);
-        if (key.size < prefix.size || !tp_text_equal((tp_text){key.data, prefix.size}, prefix))
-            continue;
-        if (!visit(state, (tp_text){key.data + prefix.size, key.size - prefix.size}, text_of(value),
-                   err))
-            return false;
-    }
-    return true;
-}
 
 static tp_text piece_key(state_store *self, tp_text key, uint32_t piece) {
     self->key.size = 0;
@@ -63,10 +26,10 @@ static tp_text piece_key(state_store *self, tp_text key, uint32_t piece) {
 /* Returns the count that the key had before. */
 static uint32_t record_count(state_store *self, tp_text key, uint32_t count) {
     uint32_t before = 1;
-    if (count <= 1 && g_hash_table_size(self->piece_counts) == 0) return before;
-    const tp_text found = tp_byte_map_get(self->piece_counts, key);
+    if (count <= 1 && tp_byte_map_is_empty(&self->piece_counts)) return before;
+    const tp_text found = tp_byte_map_get(&self->piece_counts, key);
     if (found.data != NULL) memcpy(&before, found.data, sizeof before);
-    tp_byte_map_put(self->piece_counts, key,
+    tp_byte_map_put(&self->piece_counts, key,
                     (tp_text){(char *)&count, count > 1 ? sizeof count : 0});
     return before;
 }
@@ -120,7 +83,7 @@ typedef struct joiner {
     tp_buffer key, value;
 } joiner;
 
-static bool join_pieces(void *state, tp_text rest, G_GNUC_UNUSED tp_text first, tp_error *err) {
+static bool join_pieces(void *state, tp_text rest, tp_text piece, tp_error *err) {
     joiner *self = state;
     if (rest.size < sizeof(uint32_t) || piece_number(rest) != 0) return true;
     rest.size -= sizeof(uint32_t);
@@ -129,7 +92,8 @@ static bool join_pieces(void *state, tp_text rest, G_GNUC_UNUSED tp_text first, 
     tp_buffer_append(&self->key, rest.data, rest.size);
     const tp_text key = tp_buffer_text(&self->key);
     for (uint32_t number = 0, count = 1; number < count; number++) {
-        tp_text piece = tp_byte_map_get(self->store->restored, piece_key(self->store, key, number));
+        if (number > 0)
+            piece = tp_byte_map_get(&self->store->restored, piece_key(self->store, key, number));
         if (!take_piece(self->store, &piece, &count, err)) return false;
         tp_buffer_append(&self->value, piece.data, piece.size);
     }
@@ -140,7 +104,7 @@ static bool join_pieces(void *state, tp_text rest, G_GNUC_UNUSED tp_text first, 
 static bool each(tp_store *store, tp_text prefix, tp_store_visit *visit, void *state,
                  tp_error *err) {
     joiner self = {.store = (state_store *)store, .prefix = prefix, .visit = visit, .state = state};
-    const bool ok = tp_byte_map_each(self.store->restored, prefix, join_pieces, &self, err);
+    const bool ok = tp_byte_map_each(&self.store->restored, prefix, join_pieces, &self, err);
     tp_buffer_free(&self.key);
     tp_buffer_free(&self.value);
     return ok;
@@ -151,7 +115,7 @@ static bool restore_message(void *state, G_GNUC_UNUSED const tp_message *message
     state_store *self = state;
     uint32_t count = 0;
     if (key.size < sizeof count) return fail_damaged(self, err);
-    tp_byte_map_put(self->restored, key, value);
+    tp_byte_map_put(&self->restored, key, value);
     if (value.size > 0 && !take_piece(self, &value, &count, err)) return false;
     if (piece_number(key) == 0)
         record_count(self, (tp_text){key.data, key.size - sizeof count}, count);
@@ -164,21 +128,19 @@ tp_store *tp_state_restore(tp_feed *feed, tp_producer *producer, const char *top
     *self = (state_store){.store = {put, each},
                           .producer = producer,
                           .topic = tp_client_topic(&producer->client, topic),
-                          .partition = partition,
-                          .restored = tp_byte_map_create(),
-                          .piece_counts = tp_byte_map_create()};
+                          .partition = partition};
     if (tp_feed_read_through(feed, restore_message, self, err)) return &self->store;
     tp_state_destroy(&self->store);
     return NULL;
 }
 
-void tp_state_forget(tp_store *store) { g_hash_table_remove_all(((state_store *)store)->restored); }
+void tp_state_forget(tp_store *store) { tp_byte_map_clear(&((state_store *)store)->restored); }
 
 void tp_state_destroy(tp_store *store) {
     state_store *self = (state_store *)store;
     if (self == NULL) return;
-    g_hash_table_unref(self->restored);
-    g_hash_table_unref(self->piece_counts);
+    tp_byte_map_clear(&self->restored);
+    tp_byte_map_clear(&self->piece_counts);
     tp_buffer_free(&self->key);
     tp_buffer_free(&self->value);
     g_free(self);

@@ -6,15 +6,6 @@
 #include "stream/kafka/fetcher.h"
 #include "stream/kafka/producer.h"
 
-/* A map from GBytes to GBytes. */
-GHashTable *tp_byte_map_create(void);
-void tp_byte_map_put(GHashTable *map, tp_text key, tp_text value);
-/* Its data is NULL if there is none. */
-tp_text tp_byte_map_get(GHashTable *map, tp_text key);
-/* As a store's `each`. */
-TP_NODISCARD bool tp_byte_map_each(GHashTable *map, tp_text prefix, tp_store_visit *visit,
-                                   void *state, tp_error *err);
-
 /* Reads the feed through. Free it with tp_state_destroy. */
 tp_store *tp_state_restore(tp_feed *feed, tp_producer *producer, const char *topic,
                            int32_t partition, tp_error *err);
