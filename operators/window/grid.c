@@ -1,15 +1,17 @@
+#include "operators/window/deque.h"
 #include "operators/window/fill.h"
 #include "operators/window/stretch.h"
 
 enum { LONGEST_WINDOW_DAYS = 3660 };
-/* Stretches are remembered by the time, in units of some 18 minutes, two to a set. */
-enum { CACHE_SETS = 512, CACHE_TIME_BITS = 40 };
+/* Years of sessions. A hint serves some 73 minutes, and the hints come round after 14 months. */
+enum { MOST_KNOWN = 8192, HINTS = 8192, HINT_TIME_BITS = 42 };
 
 struct tp_grid {
     tp_grid_rules rules;
     bool has_sessions;
     const tp_stretch *recent;
-    tp_stretch cache[CACHE_SETS][2];
+    tp_deque known;        /* The stretches found so far, in order. */
+    uint16_t hints[HINTS]; /* Where in them a time is likely to be, or just before. */
 };
 
 bool tp_grid_rules_set(tp_grid_rules *rules, const tp_operator_setup *setup,
@@ -37,27 +39,43 @@ tp_grid *tp_grid_create(const tp_grid_rules *rules) {
     tp_grid *grid = g_new0(tp_grid, 1);
     grid->rules = *rules;
     grid->has_sessions = tp_calendar_has_sessions(rules->calendar);
-    grid->recent = grid->cache[0];
+    static const tp_stretch none;
+    grid->recent = &none;
+    grid->known.item_bytes = sizeof(tp_stretch);
     return grid;
 }
 
-void tp_grid_destroy(tp_grid *grid) { g_free(grid); }
+void tp_grid_destroy(tp_grid *grid) {
+    if (grid != NULL) tp_deque_free(&grid->known);
+    g_free(grid);
+}
 
 TP_INLINE bool holds(const tp_stretch *stretch, int64_t time_ns) {
     return (uint64_t)time_ns - (uint64_t)stretch->ticks_from_ns <
            (uint64_t)stretch->ticks_until_ns - (uint64_t)stretch->ticks_from_ns;
 }
 
+static uint32_t find_known(tp_grid *grid, int64_t time_ns) {
+    if (grid->known.count == MOST_KNOWN) grid->known.count = 0;
+    const uint32_t after = tp_deque_seek(&grid->known, time_ns + 1);
+    if (after > 0 && holds(tp_deque_at(&grid->known, after - 1), time_ns)) return after - 1;
+    *(tp_stretch *)tp_deque_insert(&grid->known, after) = tp_stretch_find(&grid->rules, time_ns);
+    return after;
+}
+
+static const tp_stretch *hinted_stretch(tp_grid *grid, int64_t time_ns) {
+    uint16_t *hint = &grid->hints[(uint64_t)(time_ns >> HINT_TIME_BITS) % HINTS];
+    for (uint32_t index = *hint; index < MIN(*hint + 3U, grid->known.count); index++)
+        if (holds(tp_deque_at(&grid->known, index), time_ns))
+            return tp_deque_at(&grid->known, index);
+    *hint = (uint16_t)find_known(grid, time_ns);
+    return tp_deque_at(&grid->known, *hint);
+}
+
 /* Valid until the next call. */
 TP_INLINE const tp_stretch *stretch_at(tp_grid *grid, int64_t time_ns) {
-    if (G_LIKELY(holds(grid->recent, time_ns))) return grid->recent;
-    tp_stretch *set = grid->cache[(uint64_t)(time_ns >> CACHE_TIME_BITS) % CACHE_SETS];
-    if (holds(&set[1], time_ns)) return grid->recent = &set[1];
-    if (!holds(&set[0], time_ns)) {
-        set[1] = set[0];
-        set[0] = tp_stretch_find(&grid->rules, time_ns);
-    }
-    return grid->recent = &set[0];
+    if (G_UNLIKELY(!holds(grid->recent, time_ns))) grid->recent = hinted_stretch(grid, time_ns);
+    return grid->recent;
 }
 
 static const tp_stretch *stretch_of_pane(tp_grid *grid, int64_t pane_ns) {

@@ -117,6 +117,15 @@ class RunningTotals(Case):
             self.refuses(1, ["22.csv", "'B'", "--cumulative"], "bars", *names, "--threads", threads)
         self.output("bars", *names, "--no-cumulative")
 
+    def test_a_weekends_ticks_do_not_restart_mondays_total(self):
+        rows = ticks("21:30:00,1,100")
+        rows += "".join(f"A,2024-03-02T10:{minute:02}:00,1,7\n" for minute in range(30))
+        rows += "".join(f"A,2024-03-04T10:{minute:02}:00,1,130\n" for minute in range(30))
+        words = ["bars", "--cumulative", "--sessions", "21:00-23:00,09:00-15:00", "--bare"]
+        for more in [[], ["--speed", "max", "--revise", "1m"]]:
+            found = self.output(*words, *more, self.write("in.csv", rows))
+            self.assertEqual(column(found, 7), ["100", "7", *"0" * 29, "30", *"0" * 29])
+
     def test_one_fall_among_them_does_not(self):
         names = self.files([*range(1, 21), 1, *range(21, 50)])
         for threads in [1, 2, 4]:

@@ -2,13 +2,15 @@
 
 tp_walker *tp_walker_create(const tp_folding *folding, tp_grid *grid,
                             const tp_gather_reader *reader, tp_cell key) {
-    tp_walker *walker = g_malloc(sizeof *walker + folding->fold->state_bytes);
+    const size_t states = folding->fold->settle != NULL ? 2 : 1;
+    tp_walker *walker = g_malloc(sizeof *walker + states * folding->fold->state_bytes);
     *walker =
         (tp_walker){.reader = *reader,
                     .key = key,
                     .start_ns = tp_grid_first_window(grid, reader->pane_ns),
                     .more = true,
                     .day = TP_NO_DAY,
+                    .broken_day = TP_NO_DAY,
                     .roller = folding->rules.steps > 1 ? tp_roller_create(folding->fold) : NULL};
     return walker;
 }
@@ -18,13 +20,21 @@ void tp_walker_destroy(tp_walker *walker) {
     g_free(walker);
 }
 
+static void settle(tp_walker *walker, const tp_fold *fold, int32_t day) {
+    char *broken = walker->last + fold->state_bytes;
+    if (day < walker->day) {
+        walker->broken_day = walker->day;
+        tp_fold_copy(fold, broken, walker->last);
+    }
+    fold->settle(walker->reader.state, day == walker->day          ? walker->last
+                                       : day == walker->broken_day ? broken
+                                                                   : NULL);
+    walker->day = day;
+}
+
 static bool take_pane(tp_walker *walker, const tp_fold *fold, tp_grid *grid, tp_error *err) {
     tp_gather_reader *reader = &walker->reader;
-    if (fold->settle != NULL) {
-        const int32_t day = tp_grid_window(grid, reader->pane_ns).day;
-        fold->settle(reader->state, day == walker->day ? walker->last : NULL);
-        walker->day = day;
-    }
+    if (fold->settle != NULL) settle(walker, fold, tp_grid_window(grid, reader->pane_ns).day);
     walker->pane_ns = reader->pane_ns;
     tp_fold_copy(fold, walker->last, reader->state);
     if (walker->roller != NULL)

@@ -8,12 +8,14 @@
 typedef struct tp_walker {
     tp_gather_reader reader; /* At the first pane that is not yet taken. */
     tp_cell key;
-    int64_t start_ns; /* Of the next window; TP_NEVER if there is none. */
-    bool more;        /* The reader's pane is this stock's. */
-    int32_t day;      /* Of the last pane taken. */
+    int64_t start_ns;   /* Of the next window; TP_NEVER if there is none. */
+    bool more;          /* The reader's pane is this stock's. */
+    int32_t day;        /* Of the last pane taken. */
+    int32_t broken_day; /* A trading day in which a weekend's sessions have come between. */
     int64_t pane_ns;
     tp_roller *roller;
-    _Alignas(16) char last[]; /* That pane's state. */
+    _Alignas(
+        16) char last[]; /* That pane's state; if the fold settles, then the broken day's last. */
 } tp_walker;
 
 /* Takes over a reader that has just read the stock's first pane. `key` must outlive the walker. */

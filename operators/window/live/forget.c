@@ -40,11 +40,24 @@ static void drop_oldest(tp_live *live, uint32_t id, int64_t floor_ns) {
     tp_live_cool(live, id);
 }
 
-static bool forget_oldest(tp_live *live, uint32_t id) {
+/* The pane that can be the base once the oldest is gone. A weekend's cannot stand in for a Friday
+ * night's running total, which Monday takes up. */
+static uint32_t next_base(const tp_live *live, const tp_series *series) {
+    uint32_t index = 1;
+    while (live->rules.fold->settle != NULL && index < series->panes.count &&
+           tp_live_day_of(live, series, index) < tp_live_day_of(live, series, 0))
+        index++;
+    return index;
+}
+
+static bool forget_oldest(tp_live *live, uint32_t id, __int128 until_ns) {
     const tp_series *series = tp_live_series(live, id);
-    const int64_t base_ns = tp_series_pane(series, 1)->start_ns;
-    if (!is_finished(live, series, 0) || !is_passed(live, base_ns)) return false;
-    drop_oldest(live, id, base_ns);
+    const uint32_t base = next_base(live, series);
+    if (base >= series->panes.count) return false;
+    const int64_t base_ns = tp_series_pane(series, base)->start_ns;
+    if (base_ns > until_ns || !is_finished(live, series, base - 1) || !is_passed(live, base_ns))
+        return false;
+    for (uint32_t i = 0; i < base; i++) drop_oldest(live, id, base_ns);
     return true;
 }
 
@@ -53,12 +66,11 @@ void tp_live_forget_behind(tp_live *live, uint32_t id, uint32_t index, int64_t s
     const tp_live_rules *rules = &live->rules;
     if (index < rules->grid.steps + SPARE_PANES || start_ns > live->moment.event_ns) return;
     const int64_t spare = index - rules->grid.steps - SPARE_PANES;
-    const tp_series *series = tp_live_series(live, id);
     /* Panes that a session cuts short count for less than a step. */
     const __int128 until_ns = (__int128)start_ns - rules->revise_ns -
                               (__int128)rules->grid.step_ns * (rules->grid.steps + 1);
     for (int64_t left = spare; (__int128)left * rules->grid.step_ns >= rules->revise_ns; left--)
-        if (tp_series_pane(series, 1)->start_ns > until_ns || !forget_oldest(live, id)) return;
+        if (!forget_oldest(live, id, until_ns)) return;
 }
 
 static void forget_series(tp_live *live, uint32_t id) {
@@ -81,8 +93,7 @@ static void forget_series(tp_live *live, uint32_t id) {
 static bool shed_series(tp_live *live, uint32_t id, int64_t cut_ns) {
     tp_series *series = tp_live_series(live, id);
     const uint32_t before = series->panes.count;
-    while (series->panes.count > 1 && tp_series_pane(series, 1)->start_ns <= cut_ns)
-        if (!forget_oldest(live, id)) break;
+    while (forget_oldest(live, id, cut_ns)) continue;
     if (series->panes.count == 1) {
         const int64_t start_ns = tp_series_pane(series, 0)->start_ns;
         const int64_t lasts_ns = live->rules.fold->settle != NULL ? LONGEST_TRADING_DAY_NS : 0;

@@ -8,6 +8,10 @@ enum { TP_FLOORS = 4096 };
 
 TP_INLINE tp_grid *tp_live_grid(const tp_live *live) { return live->printer.edges.grid; }
 
+TP_INLINE int32_t tp_live_day_of(const tp_live *live, const tp_series *series, uint32_t index) {
+    return tp_grid_window(tp_live_grid(live), tp_series_pane(series, index)->start_ns).day;
+}
+
 /* The key's next tick takes the slow way, which notes all that a change means. */
 TP_INLINE void tp_live_cool(tp_live *live, uint32_t id) {
     tp_keys_at(&live->keys, id)->mark = TP_NO_TIME;

@@ -15,12 +15,17 @@ void tp_live_mark_changed(tp_live *live, uint32_t id, tp_pane *pane, bool announ
         live->rules.subject->change(live, tp_live_series(live, id), pane);
 }
 
+/* A weekend's sessions may lie between a Friday night and the rest of its trading day. */
 static const void *earlier_that_day(const tp_live *live, const tp_series *series, uint32_t index) {
-    if (index == 0) return NULL;
-    const tp_pane *before = tp_series_pane(series, index - 1);
-    tp_grid *grid = tp_live_grid(live);
-    const int32_t day = tp_grid_window(grid, tp_series_pane(series, index)->start_ns).day;
-    return tp_grid_window(grid, before->start_ns).day == day ? before->state : NULL;
+    const int32_t day = tp_live_day_of(live, series, index);
+    while (index-- > 0) {
+        const int32_t other = tp_live_day_of(live, series, index);
+        if (other == day) return tp_series_pane(series, index)->state;
+        if (!tp_calendar_has_sessions(live->rules.grid.calendar) ||
+            (other < day && tp_calendar_trades_on(live->rules.grid.calendar, other)))
+            break;
+    }
+    return NULL;
 }
 
 /* A change runs on through later panes for as long as it makes a difference. */
@@ -29,10 +34,11 @@ static void settle(tp_live *live, tp_ranked change) {
     const uint32_t first = tp_deque_seek(&series->panes, pane_of(change));
     for (uint32_t index = first; index < series->panes.count; index++) {
         tp_pane *pane = tp_series_pane(series, index);
-        if (!live->rules.fold->settle(pane->state, earlier_that_day(live, series, index)) &&
-            index > first)
+        if (live->rules.fold->settle(pane->state, earlier_that_day(live, series, index)))
+            tp_live_mark_changed(live, change.rank, pane, live->rules.updates);
+        else if (index > first &&
+                 tp_live_day_of(live, series, index) >= tp_live_day_of(live, series, first))
             return;
-        tp_live_mark_changed(live, change.rank, pane, live->rules.updates);
     }
 }
 

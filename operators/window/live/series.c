@@ -100,9 +100,8 @@ static bool is_incomplete(const tp_live *live, const tp_series *series, int64_t 
     const int64_t from_ns = live->moment.complete_from_ns;
     if (start_ns < from_ns) return true;
     if (live->rules.fold->settle == NULL || from_ns == TP_NO_TIME) return false;
-    const int64_t first_ns = tp_series_pane(series, 0)->start_ns;
-    return start_ns <= first_ns && tp_grid_day_at(tp_live_grid(live), first_ns) ==
-                                       tp_grid_day_at(tp_live_grid(live), from_ns - 1);
+    return start_ns <= tp_series_pane(series, 0)->start_ns &&
+           tp_live_day_of(live, series, 0) == tp_grid_day_at(tp_live_grid(live), from_ns - 1);
 }
 
 bool tp_live_write(tp_live *live, uint32_t id, uint32_t owner, int64_t start_ns, tp_status status,
