@@ -7,9 +7,11 @@
 #include <threads.h>
 
 /* Concurrency Kit orders plain loads and stores by fences. What its users hand over is ordered by
- * atomics too, and so is still checked. */
+ * atomics too, and so is still checked. librdkafka frees by reference counts that are not seen. */
 const char *__tsan_default_suppressions(void);
-const char *__tsan_default_suppressions(void) { return "race:ck_ring_\nrace:ck_ec\n"; }
+const char *__tsan_default_suppressions(void) {
+    return "race:ck_ring_\nrace:ck_ec\ncalled_from_lib:librdkafka.so.1\n";
+}
 
 /* A GMutex is a bare futex. The linker's --wrap leads our calls here. */
 void __real_g_mutex_lock(GMutex *mutex), __wrap_g_mutex_lock(GMutex *mutex);
