@@ -27,7 +27,9 @@ endforeach()
 
 if(TICKPIPE_SANITIZE STREQUAL "thread")
   target_sources(tp_cli INTERFACE tsan/support.c)
-  target_link_options(tp_cli INTERFACE LINKER:--wrap=g_mutex_lock,--wrap=g_mutex_unlock)
+  foreach(function g_mutex_lock g_mutex_unlock g_atomic_rc_box_release_full)
+    target_link_options(tp_cli INTERFACE LINKER:--wrap=${function})
+  endforeach()
 endif()
 
 file(GLOB simulation CONFIGURE_DEPENDS simulation/*.c)

@@ -27,6 +27,22 @@ void __wrap_g_mutex_unlock(GMutex *mutex) {
     __real_g_mutex_unlock(mutex);
 }
 
+/* GLib's atomic reference counts: whoever drops the last comes after all the others. */
+void __real_g_atomic_rc_box_release_full(void *box, GDestroyNotify clear);
+void __wrap_g_atomic_rc_box_release_full(void *box, GDestroyNotify clear);
+static _Thread_local GDestroyNotify pending_clear;
+
+static void clear_last(void *box) {
+    __tsan_acquire(box);
+    if (pending_clear != NULL) pending_clear(box);
+}
+
+void __wrap_g_atomic_rc_box_release_full(void *box, GDestroyNotify clear) {
+    __tsan_release(box);
+    pending_clear = clear;
+    __real_g_atomic_rc_box_release_full(box, clear_last);
+}
+
 /* librdkafka uses C11 threads, which glibc starts and locks without the pthread functions that the
  * sanitizer watches. These definitions take their place. */
 static int c11_status(int error) {
