@@ -114,17 +114,17 @@ int64_t tp_event_clock_position(const tp_event_clock *clock, uint32_t track) {
     return best_guess(clock, state);
 }
 
-/* With no track that counts: the furthest of those that were the last to fall silent. */
+/* With no track that counts: the furthest of those that were the last to fall silent, and of all
+ * together, as a sparse track's own median may be long out of date. */
 static int64_t resting_position(const tp_event_clock *clock) {
-    int64_t position_ns = TP_NO_TIME;
+    int64_t position_ns = settled(&clock->run.recent, median(&clock->run.recent));
     for (uint32_t i = 0; i < clock->tracks->len; i++) {
         const track_state *state = heard_track(clock, i);
         if (state == NULL || clock->heard_ns - state->heard_ns > clock->lateness_ns) continue;
         const int64_t settled_ns = settled(&state->recent, best_guess(clock, state));
         position_ns = MAX(position_ns, settled_ns);
     }
-    if (position_ns != TP_NO_TIME) return position_ns;
-    return settled(&clock->run.recent, median(&clock->run.recent));
+    return position_ns;
 }
 
 tp_clock_reading tp_event_clock_read(tp_event_clock *clock, const tp_track *tracks,

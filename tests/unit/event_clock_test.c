@@ -94,6 +94,16 @@ static void a_wrong_stamp_that_opens_a_track_does_not_move_it(void **state) {
     assert_int_equal(event_ns(self), SECONDS(10));
 }
 
+static void a_sparse_track_that_speaks_last_does_not_set_it_back(void **state) {
+    rig *self = *state;
+    hear(self, 0, SECONDS(10), 5);
+    hear(self, 1, TP_HOUR, 5);
+    self->wall_ns = SECONDS(5);
+    hear(self, 0, TP_HOUR + SECONDS(5), 1);
+    self->wall_ns = SECONDS(8);
+    assert_int_equal(event_ns(self), TP_HOUR + SECONDS(8));
+}
+
 static void a_track_that_ended_is_forgotten(void **state) {
     rig *self = *state;
     hear(self, 0, SECONDS(10), 5);
@@ -124,6 +134,7 @@ int main(void) {
         CLOCK_TEST(silence_moves_the_clock_on_from_the_last_row),
         CLOCK_TEST(one_wrong_stamp_does_not_move_it_and_a_real_gap_does),
         CLOCK_TEST(a_wrong_stamp_that_opens_a_track_does_not_move_it),
+        CLOCK_TEST(a_sparse_track_that_speaks_last_does_not_set_it_back),
         CLOCK_TEST(a_track_that_ended_is_forgotten),
         CLOCK_TEST(windows_are_complete_from_the_first_believable_row),
     };
