@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from tests.bench import alone, live, report, versus
+from tests.bench import alone, kafka, live, report, versus
 from tests.bench.harness import Bench, BenchError, Case
 from tests.bench.jobs import PEERS
 
@@ -22,6 +22,7 @@ GROUPS: dict[str, Mapping[str, Case]] = {
     "growth": alone.GROWTH,
     "threads": alone.THREADS,
     "live": live.LIVE,
+    "kafka": kafka.KAFKA,
 }
 CASES = {name: case for cases in GROUPS.values() for name, case in cases.items()}
 

@@ -5,13 +5,21 @@ import hashlib
 import os
 import shutil
 import subprocess
+import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
 HERE = Path(__file__).resolve().parent
-COMPRESSORS = {"gz": "gzip", "zst": "zstd", "xz": "xz"}
+# Commands that turn generated rows into a file, by its last extension.
+PACKERS = {
+    "gz": ["gzip"],
+    "zst": ["zstd"],
+    "xz": ["xz"],
+    "gbk": ["iconv", "-f", "utf-8", "-t", "gbk"],
+}
+ZIP_MEMBER = "rows.csv"
 
 Command = Sequence[str | Path]
 
@@ -45,7 +53,7 @@ class Data:
     table: str
     rows: int
     settings: dict[str, int] = field(default_factory=dict)
-    compression: str = ""
+    packing: str = ""
 
     def but(self, rows: int = 0, **settings: int) -> "Data":
         return replace(self, rows=rows or self.rows, settings=self.settings | settings)
@@ -125,11 +133,11 @@ class Bench:
         """The file or folder that holds `data`, made when first asked for."""
         name = "-".join(self.arguments(data)).replace("=", "")
         if not data.has("files"):
-            name = ".".join(filter(None, [name, data.extension, data.compression]))
+            name = ".".join(filter(None, [name, data.extension, data.packing]))
         path = self.cache / "data" / digest(HERE / "generate.c") / name
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._generate(data, self.scratch / "unfinished").rename(path)
+            self._generate(data, self.scratch / name).rename(path)
             os.sync()  # Writing it back later would disturb a timed run.
         return path
 
@@ -138,19 +146,25 @@ class Bench:
             path.mkdir()
             subprocess.run(self.generator(data), cwd=path, check=True)
             return path
+        if data.packing == "zip":
+            with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.write(self.input(replace(data, packing="")), ZIP_MEMBER)
+            return path
         command = self.generator(data)
-        with path.open("wb") as file, piped(command if data.compression else None) as rows:
-            if data.compression:
-                command = [COMPRESSORS[data.compression]]
+        with path.open("wb") as file, piped(command if data.packing else None) as rows:
+            if data.packing:
+                command = PACKERS[data.packing]
             subprocess.run(command, stdin=rows, stdout=file, check=True)
         return path
 
-    def time_once(self, command: Command, feeder: Command | None = None) -> Timing:
+    def time_once(
+        self, command: Command, feeder: Command | None = None, stdin: Path = Path(os.devnull)
+    ) -> Timing:
         report = self.scratch / "timing"
-        with piped(feeder) as stdin:
+        with piped(feeder) as fed, stdin.open("rb") as file:
             done = subprocess.run(
                 [self.tool("measure"), report, *command],
-                stdin=stdin or subprocess.DEVNULL,
+                stdin=fed or file,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 text=True,

@@ -1,10 +1,12 @@
 """The jobs as lazy Polars queries, in the same ways as in peer_sql.py."""
 
+import zipfile
 from pathlib import Path
 
 import polars as pl
 from polars import col
 
+from tests.bench.harness import ZIP_MEMBER
 from tests.bench.jobs import REAL, STAMP, TEXT, TOP_TAGS, WHOLE, Job
 
 # Stamps are read sooner by a given pattern than as a Datetime column.
@@ -49,6 +51,14 @@ class Polars:
     def __init__(self, job: Job) -> None:
         self.job = job
 
+    def scannable(self, path: str) -> str | bytes:
+        """What Polars cannot scan is read for it, as its own read_csv does with an encoding."""
+        if self.job.data.packing == "zip":
+            return (zipfile.Path(path) / ZIP_MEMBER).read_bytes()
+        if self.job.data.packing == "gbk":
+            return Path(path).read_bytes().decode("gbk").encode()
+        return Path(path).read_bytes() if self.job.through_pipe else path
+
     def source(self, path: str) -> pl.LazyFrame:
         data = self.job.data
         schema = {name: TYPES[kind] for name, kind in self.job.columns.items()}
@@ -59,7 +69,7 @@ class Polars:
         if data.extension == "json":
             return pl.scan_ndjson(path, schema=schema)
         return pl.scan_csv(
-            Path(path).read_bytes() if self.job.through_pipe else path,  # It cannot scan a pipe.
+            self.scannable(path),
             schema=schema,
             has_header=self.job.header,
             separator="," if data.extension == "csv" else "\t",

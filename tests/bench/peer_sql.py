@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from tests.bench.harness import ZIP_MEMBER
 from tests.bench.jobs import REAL, STAMP, TEXT, TOP_TAGS, WHOLE, Job
 
 
@@ -204,10 +205,19 @@ class ClickHouse(Sql):
             return f"(SELECT {fields} FROM file('{path}', JSONEachRow, 'data Tuple({columns})'))"
         if data.table == "replies":
             columns = f"data Array(Tuple({columns}))"
+        if data.packing == "zip":
+            path += f" :: {ZIP_MEMBER}"
         layout = data.extension.upper() + ("WithNames" if self.job.header else "")
         return (
             f"file('{path}', {'JSONEachRow' if data.extension == 'json' else layout}, '{columns}')"
         )
+
+    def tags(self, source: str) -> str:
+        """No GBK character holds a tab or a comma, so only the totals need converting."""
+        if self.job.data.packing != "gbk":
+            return super().tags(source)
+        return f"""SELECT convertCharset(tag, 'gbk', 'utf-8') AS name, freq
+            FROM ({super().tags(source)}) ORDER BY freq DESC, name"""
 
     def replies(self, source: str) -> str:
         """It reads files in no set order."""

@@ -50,6 +50,8 @@ class Versus:
         arguments = [*ARGUMENTS[self.work], *options, "-" if self.through_pipe else str(path)]
         if self.data.has("nested"):
             arguments += ["--key", "data.symbol", "--time", "data.time", "--price", "data.price"]
+        if self.data.packing == "gbk":
+            arguments += ["--encoding", "gbk"]
         return bench.time(arguments, output, ["cat", path] if self.through_pipe else None)
 
     def __call__(self, bench: Bench) -> Result:
@@ -91,9 +93,11 @@ WINDOWS = {
 FILES = {
     "replies": Versus("replies", REPLIES, 2),
     "partitions": Versus("partitions", TRADES.but(5_000_000, keys=200), 2),
-    "gzip": Versus("avg", replace(QUOTES.but(10_000_000), compression="gz"), 2),
-    "zstd": Versus("avg", replace(QUOTES.but(10_000_000), compression="zst"), 2),
-    "xz": Versus("avg", replace(QUOTES.but(1_000_000), compression="xz"), 1, peers=PEERS[2:]),
+    "gzip": Versus("avg", replace(QUOTES.but(10_000_000), packing="gz"), 2),
+    "zstd": Versus("avg", replace(QUOTES.but(10_000_000), packing="zst"), 2),
+    "xz": Versus("avg", replace(QUOTES.but(1_000_000), packing="xz"), 1, peers=PEERS[2:]),
+    "zip": Versus("avg", replace(QUOTES.but(5_000_000), packing="zip"), 2, peers=PEERS[1:]),
+    "gbk": Versus("tags", replace(APPS.but(5_000_000), packing="gbk"), 2, peers=PEERS[1:]),
 }
 
 SHAPES = {
