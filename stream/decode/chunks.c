@@ -98,6 +98,8 @@ size_t tp_guess_record_start(const tp_table *table, tp_text text, const char *re
     else if (place->in_records && record_start[0] != '\0')
         start = guess_element(text, record_start);
     place->after_element = false;
+    place->mid_line =
+        start != NULL && place->in_records && !tp_json_starts_line(text.data, start, false);
     return start != NULL ? (size_t)(start - text.data) : text.size;
 }
 

@@ -9,6 +9,7 @@ typedef struct walk {
     tp_frame *frame;
     tp_json_place place;
     const char *end;
+    bool starts_mid_line, final;
 } walk;
 
 /* What the members around a document's records say. */
@@ -224,30 +225,42 @@ TP_INLINE const char *take_step(walk *w, const char *at) {
     return place->in_records ? take_record(w, at) : take_document(w, at);
 }
 
+bool tp_json_starts_line(const char *text, const char *at, bool starts_mid_line) {
+    while (at > text && (at[-1] == ' ' || at[-1] == '\t')) at--;
+    return at == text ? !starts_mid_line : at[-1] == '\n';
+}
+
 static bool starts_its_line(const walk *w, const char *at) {
-    while (at > w->frame->text && (at[-1] == ' ' || at[-1] == '\t')) at--;
-    return at == w->frame->text || at[-1] == '\n';
+    return tp_json_starts_line(w->frame->text, at, w->starts_mid_line);
+}
+
+static bool continues_document(const char *line) {
+    return *line != '\0' && strchr(" \t}]", *line) != NULL;
 }
 
 /* Takes the rest of the line as a bad record and, from a document laid out over several lines, the
- * lines that are indented further. NULL if that line has not ended yet. */
+ * lines that are indented further. NULL if it is too early to tell where they end. */
 static const char *take_broken(walk *w, const char *begin) {
     const char *end = memchr(begin, '\n', (size_t)(w->end - begin));
-    if (end == NULL) return NULL;
-    const uint32_t line = w->scan.lines++;
+    const char *failed = MIN(w->scan.failed, w->end);
+    if (end == NULL || (!w->final && memchr(failed, '\n', (size_t)(w->end - failed)) == NULL))
+        return NULL;
+    uint32_t lines = 1;
     const bool spread = w->scan.failed > end && *skip_space(&(walk){0}, end) != *begin;
-    for (const char *next; spread && end[1] != '\0' && strchr(" \t}]", end[1]) != NULL;
-         end = next) {
+    for (const char *next; spread && continues_document(end + 1); end = next) {
         if ((next = memchr(end + 1, '\n', (size_t)(w->end - end - 1))) == NULL) break;
-        w->scan.lines++;
+        lines++;
     }
-    const char *failed = MIN(w->scan.failed, end);
+    if (spread && !w->final && (end + 1 == w->end || continues_document(end + 1))) return NULL;
+    const uint32_t line = w->scan.lines;
+    w->scan.lines += lines;
+    failed = MIN(failed, end);
     const bool cut = w->scan.flaw == TP_FLAW_SYNTAX && (failed == end || *failed == '\r');
     add_flawed(w, begin, end, line, cut ? TP_FLAW_CUT_OFF : w->scan.flaw,
                cut ? (tp_text){0} : (tp_text){failed, (size_t)(end - failed)});
 
     /* An array goes on if it has a line for each element. */
-    const bool goes_on = !spread && starts_its_line(w, begin) && end[1] != '\0';
+    const bool goes_on = !spread && starts_its_line(w, begin) && (!w->final || end + 1 < w->end);
     w->place = goes_on ? w->place : (tp_json_place){0};
     w->place.after_element = false;
     return end + 1;
@@ -269,7 +282,9 @@ void tp_json_frame(tp_frame *frame, const tp_json_framer *framer, tp_json_place 
               .framer = framer,
               .frame = frame,
               .place = *place,
-              .end = frame->text + until};
+              .end = frame->text + until,
+              .starts_mid_line = place->mid_line,
+              .final = final};
     const char after_end = frame->text[until];
     frame->text[until] = '\0';
     const char *at = frame->text + frame->consumed;
@@ -288,5 +303,6 @@ void tp_json_frame(tp_frame *frame, const tp_json_framer *framer, tp_json_place 
     frame->text[until] = after_end;
     frame->consumed = (uint32_t)(at - frame->text);
     frame->lines = w.scan.lines;
+    w.place.mid_line = depth_of(&w) > 0 && !starts_its_line(&w, at);
     *place = w.place;
 }

@@ -100,7 +100,11 @@ typedef struct tp_json_place {
     uint8_t objects;      /* Open around the array of records. */
     uint8_t in_records;
     uint8_t after_element; /* A comma or the array's end is next. */
+    uint8_t mid_line;      /* Inside a document, and after more than its line's indent. */
 } tp_json_place;
+
+/* Whether only an indent is in front of `at` on its line. */
+bool tp_json_starts_line(const char *text, const char *at, bool starts_mid_line);
 
 typedef struct tp_json_framer {
     const tp_json_parser *parser;
