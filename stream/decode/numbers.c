@@ -114,8 +114,8 @@ static tp_number_fault evaluate(const spelling *number, uint64_t scale, tp_decim
                divisor = (wide)scale * 10;
     wide units = kept / divisor;
     const wide twice_left = 2 * (kept - units * divisor);
-    if (units >= (wide)1000000000000000 * (TP_DECIMAL_ONE / 2)) return TP_NUMBER_TOO_LARGE;
     units += twice_left > divisor || (twice_left == divisor && (rest || (units & 1) != 0));
+    if (units >= (wide)1000000000000000 * (TP_DECIMAL_ONE / 2)) return TP_NUMBER_TOO_LARGE;
     *value = number->negative ? -2 * (tp_decimal)units : 2 * (tp_decimal)units;
     return TP_NUMBER_OK;
 }
