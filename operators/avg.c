@@ -22,6 +22,10 @@ static void mean_merge(void *state, const void *more) {
     self->ticks += other->ticks;
 }
 
+static bool mean_is_sound(const void *state) {
+    return tp_fold_ticks_are_sound(((const mean *)state)->ticks);
+}
+
 static void mean_write(const void *state, bool filled, tp_fold_cells *cells) {
     const mean *self = state;
     tp_fold_cells_take(cells, tp_mean_format(&self->sum, self->ticks, cells->space),
@@ -33,6 +37,7 @@ tp_operator *tp_avg_create(const tp_operator_setup *setup, tp_error *err) {
     static const tp_fold fold = {.state_bytes = sizeof(mean),
                                  .add = mean_add,
                                  .merge = mean_merge,
+                                 .is_sound = mean_is_sound,
                                  .write = mean_write,
                                  .columns = {"avg", "ticks"}};
     return tp_fold_create((tp_folding){.fold = &fold}, TP_MINUTE, setup, err);

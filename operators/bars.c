@@ -98,6 +98,20 @@ static bool total_settle(void *state, const void *before) {
     return changed;
 }
 
+static bool bar_is_sound(const void *state) {
+    const bar *self = state;
+    const prices *range = &self->prices;
+    return tp_fold_ticks_are_sound(self->ticks) && tp_decimal_is_sound(range->open.price) &&
+           tp_decimal_is_sound(range->close.price) && tp_decimal_is_sound(range->high) &&
+           tp_decimal_is_sound(range->low);
+}
+
+static bool total_is_sound(const void *state) {
+    const bar *self = state;
+    return bar_is_sound(self) && tp_decimal_is_sound(self->greatest) &&
+           tp_decimal_is_sound(self->reached);
+}
+
 static void write_bar(const bar *self, bool filled, bool has_turnover, tp_fold_cells *cells) {
     static const bar empty;
     const prices *range = &self->prices;
@@ -132,12 +146,14 @@ tp_operator *tp_bars_create(const tp_operator_setup *setup, tp_error *err) {
     static const tp_fold of_sizes = {.state_bytes = sizeof(bar),
                                      .add = bar_add,
                                      .merge = bar_merge,
+                                     .is_sound = bar_is_sound,
                                      .write = bar_write,
                                      .columns = {COLUMNS}};
     static const tp_fold of_totals = {.state_bytes = sizeof(bar),
                                       .add = total_add,
                                       .merge = total_merge,
                                       .settle = total_settle,
+                                      .is_sound = total_is_sound,
                                       .write = total_write,
                                       .columns = {COLUMNS}};
     const tp_choice cumulative = setup->settings->cumulative;

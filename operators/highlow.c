@@ -36,6 +36,13 @@ static bool range_is_news(const void *state, const tp_batch *batch, uint32_t row
     return self->ticks == 0 || batch->high[row] > self->high || batch->low[row] < self->low;
 }
 
+static bool range_is_sound(const void *state) {
+    const range *self = state;
+    return tp_fold_ticks_are_sound(self->ticks) && tp_decimal_is_sound(self->high) &&
+           tp_decimal_is_sound(self->low) && tp_time_is_sound(self->high_ns) &&
+           tp_time_is_sound(self->low_ns);
+}
+
 static void write_extreme(tp_decimal price, int64_t time_ns, tp_fold_cells *cells) {
     const unsigned style = TP_TIME_MILLIS | (cells->zoned ? TP_TIME_ZONED : 0);
     tp_fold_cells_number(cells, price);
@@ -55,6 +62,7 @@ tp_operator *tp_highlow_create(const tp_operator_setup *setup, tp_error *err) {
                                  .add = range_add,
                                  .merge = range_merge,
                                  .is_news = range_is_news,
+                                 .is_sound = range_is_sound,
                                  .write = range_write,
                                  .columns = {"high", "high_time", "low", "low_time", "ticks"}};
     const tp_folding folding = {.fold = &fold, .needs.sides = true, .by_date = true};

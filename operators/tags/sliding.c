@@ -99,7 +99,9 @@ static bool tags_unpack(tp_live *live, tp_series *series, tp_pane *pane, tp_text
     for (const char *end = at + bytes.size; at < end;) {
         packed_item item;
         memcpy(&item, at, sizeof item);
-        if ((size_t)(end - at) < sizeof item + item.size) return false;
+        if ((size_t)(end - at) < sizeof item + item.size || item.size > TP_MAX_KEY_BYTES ||
+            !tp_fold_ticks_are_sound(item.count))
+            return false;
         const tp_cell tag = {.data = at + sizeof item, .size = item.size};
         add_to_pane(live, series, pane, &tag, &(uint64_t){item.count}, 1);
         at = tag.data + tag.size;

@@ -124,7 +124,8 @@ static tp_tier_window *load_part(tp_live_tiers *self, int64_t start_ns, tp_text 
     /* Rows were saved after those in a wrong currency had been taken out. */
     tp_output quiet = {.ledger = &(tp_ledger){0}, .rejecter = {ignore_reject, NULL}};
     tp_tier_window *window = NULL;
-    if (whole && tp_unpack_rows(rest, head.rows, &self->tiers.op.needs, part))
+    if (whole && tp_unpack_rows(rest, head.rows, &self->tiers.op.needs, part) &&
+        tp_batch_is_sound(part, &self->tiers.op.needs))
         window = tp_live_tiers_put(self, start_ns, part, &quiet, err);
     else
         fail_damaged(err);

@@ -33,6 +33,11 @@ TP_INLINE void tp_fold_cells_count(tp_fold_cells *cells, uint64_t count) {
     tp_fold_cells_take(cells, tp_count_format(count, cells->space), TP_CELL_NUMBER);
 }
 
+/* A saved pane has ticks, and too few for a window's count to wrap. */
+TP_INLINE bool tp_fold_ticks_are_sound(uint64_t ticks) {
+    return ticks > 0 && ticks < INT64_MAX / TP_MAX_WINDOW_STEPS;
+}
+
 typedef struct tp_fold {
     size_t state_bytes;
     /* Adds each row from `from` up to `until` to its own one of `states`. */
@@ -44,6 +49,8 @@ typedef struct tp_fold {
     bool (*settle)(void *state, const void *before);
     /* May be NULL. Whether a row about to be added is worth an `open` row in a live run. */
     bool (*is_news)(const void *state, const tp_batch *batch, uint32_t row);
+    /* Whether a state that was loaded is safe to merge and write. */
+    bool (*is_sound)(const void *state);
     /* If `filled`, the cells of an empty window that follows this one. */
     void (*write)(const void *state, bool filled, tp_fold_cells *cells);
     const char *columns[TP_FOLD_MAX_COLUMNS + 1];

@@ -31,6 +31,11 @@ enum {
 #define TP_NEVER INT64_MAX
 #define TP_NO_DAY INT32_MIN
 
+/* Whether a tick can have this time, in the years 1900 to 2189 of some zone. For what is loaded. */
+TP_INLINE bool tp_time_is_sound(int64_t time_ns) {
+    return time_ns > -25570 * TP_DAY && time_ns < 80360 * TP_DAY;
+}
+
 TP_INLINE int64_t tp_floor_divide(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);
 }
@@ -39,4 +44,11 @@ TP_INLINE uint64_t tp_load64(const void *bytes) {
     uint64_t word;
     memcpy(&word, bytes, sizeof word);
     return word;
+}
+
+/* `times` need not be aligned. */
+TP_INLINE bool tp_times_are_sound(const void *times, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!tp_time_is_sound((int64_t)tp_load64((const char *)times + 8 * i))) return false;
+    return true;
 }

@@ -40,6 +40,41 @@ void tp_batch_keep(tp_batch *batch, const tp_needs *needs, const uint16_t *rows,
     batch->count = count;
 }
 
+static bool row_is_sound(const tp_batch *batch, uint32_t row, const tp_needs *needs) {
+    const int64_t time_ns = batch->time[row];
+    const tp_decimal price = batch->price[row], size = batch->size[row];
+    const bool may_lack_time = needs->time != TP_REQUIRED || needs->time_unless_dated;
+    return (!needs->time || (time_ns == TP_NO_TIME ? may_lack_time : tp_time_is_sound(time_ns))) &&
+           (!needs->price ||
+            (price == TP_NO_VALUE ? needs->listed_price : tp_decimal_is_sound(price))) &&
+           (!needs->sides ||
+            (tp_decimal_is_sound(batch->high[row]) && tp_decimal_is_sound(batch->low[row]))) &&
+           (!needs->size || size == TP_NO_VALUE || (size >= 0 && tp_decimal_is_sound(size))) &&
+           (!needs->key || batch->key[row].size <= TP_MAX_KEY_BYTES);
+}
+
+bool tp_batch_is_sound(const tp_batch *batch, const tp_needs *needs) {
+    for (uint32_t row = 0; row < batch->count; row++)
+        if (!row_is_sound(batch, row, needs)) return false;
+    /* Operators index by a cell's column without looking. */
+    for (uint32_t row = 0; needs->cells && row < batch->count; row++) {
+        const uint32_t from = batch->row_start[row], until = batch->row_start[row + 1];
+        if (!batch->sparse && until - from != batch->columns->count) return false;
+        if (until - from > batch->columns->count) return false;
+        for (uint32_t i = from; i < until; i++)
+            if (batch->cells[i].column >= batch->columns->count) return false;
+    }
+    return true;
+}
+
+bool tp_ledger_is_sound(const tp_ledger *ledger) {
+    int64_t counts[sizeof *ledger / sizeof(int64_t)];
+    memcpy(counts, ledger, sizeof counts);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+        if (counts[i] < INT64_MIN / 1024 || counts[i] > INT64_MAX / 1024) return false;
+    return true;
+}
+
 int64_t tp_ledger_rows(const tp_ledger *ledger) {
     return ledger->filtered + ledger->rejected + ledger->no_price + ledger->duplicate +
            ledger->off_session + ledger->used;

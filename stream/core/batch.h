@@ -73,6 +73,9 @@ void tp_batch_destroy(tp_batch *batch);
 /* Keeps only `rows`, which ascend. */
 void tp_batch_keep(tp_batch *batch, const tp_needs *needs, const uint16_t *rows, uint32_t count);
 
+/* Whether the decoder can have made these values. For rows that outlived their run. */
+bool tp_batch_is_sound(const tp_batch *batch, const tp_needs *needs);
+
 /* The decoder counts the rows that it passes on as `used`; whoever then leaves one out moves it
  * to another count. A part of a ledger may therefore be negative. */
 typedef struct tp_ledger {
@@ -81,6 +84,8 @@ typedef struct tp_ledger {
 } tp_ledger;
 
 int64_t tp_ledger_rows(const tp_ledger *ledger);
+/* Whether its counts are far from overflowing. For what is loaded. */
+bool tp_ledger_is_sound(const tp_ledger *ledger);
 void tp_ledger_add(tp_ledger *total, const tp_ledger *part);
 
 /* A row that cannot be used. All is borrowed for the call. */

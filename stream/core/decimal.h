@@ -12,6 +12,12 @@ typedef __int128 tp_decimal;
 
 enum { TP_DECIMAL_PLACES = 12, TP_DECIMAL_CHARS = 96 };
 
+/* Whether it can have been read. For what is loaded. */
+TP_INLINE bool tp_decimal_is_sound(tp_decimal value) {
+    const tp_decimal limit = (tp_decimal)1000000000000000 * TP_DECIMAL_ONE;
+    return value > -limit && value < limit;
+}
+
 /* Writes `value`, rounded half to even at 12 places, without trailing zeros or a terminator.
  * `out` has room for TP_DECIMAL_CHARS. Returns the length. */
 size_t tp_decimal_format(tp_decimal value, char *out);

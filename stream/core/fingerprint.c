@@ -20,7 +20,7 @@ static bool check_names(char **names, char **saved, char **given, const char *ho
                         const char *remedy, tp_error *err) {
     for (char **line = names; *line != NULL; line++) {
         const size_t name_size = strcspn(*line, "=");
-        const tp_text prefix = {*line, name_size + 1};
+        const tp_text prefix = {*line, name_size + ((*line)[name_size] == '=')};
         if (line > names && strncmp(line[-1], *line, prefix.size) == 0) continue;
         g_autofree char *before = values_of(saved, prefix);
         g_autofree char *now = values_of(given, prefix);

@@ -169,6 +169,10 @@ bool tp_event_clock_save(const tp_event_clock *clock, tp_store *store, tp_error 
 
 bool tp_event_clock_load(tp_event_clock *clock, tp_store *store, tp_error *err) {
     if (!tp_saved_get(store, "clock", &clock->run, sizeof clock->run, err)) return false;
-    if ((uint64_t)clock->run.recent.count <= TP_RECENT_TIMES) return true;
+    const recent *last = &clock->run.recent;
+    if ((uint64_t)last->count <= TP_RECENT_TIMES &&
+        tp_times_are_sound(last->times, (size_t)last->count) &&
+        (clock->run.first_ns == TP_NEVER || tp_time_is_sound(clock->run.first_ns)))
+        return true;
     return tp_fail(err, "the saved clock is damaged");
 }

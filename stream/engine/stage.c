@@ -91,6 +91,7 @@ static bool load_seat(seat *at, seat_stores *stores, tp_error *err) {
     tp_operator *op = at->task->op;
     tp_ledger *ledger = &at->task->ledger;
     return tp_saved_get(&stores->task.store, "ledger", ledger, sizeof *ledger, err) &&
+           (tp_ledger_is_sound(ledger) || tp_fail(err, "the saved ledger is damaged")) &&
            tp_event_clock_load(at->clock, &stores->task.store, err) &&
            (op->type->load == NULL || op->type->load(op, &stores->op.store, err));
 }

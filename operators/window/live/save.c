@@ -11,6 +11,8 @@
 static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "states are saved as they lie in memory");
 
 enum { VERSION = 1 };
+/* Two of the longest windows after the last time that a tick can have. */
+#define LAST_WINDOW_NS (88000 * TP_DAY)
 
 void tp_live_mark_unsaved(tp_live *live, uint32_t id, tp_pane *pane) {
     if (!live->saves) return;
@@ -164,10 +166,12 @@ static bool load_pane(tp_live *live, tp_text key, tp_text value) {
     pane->stored = true;
     if (!take(&value, &pane->next_ns, sizeof pane->next_ns) || !take(&value, &changed, 1))
         return false;
+    if (pane->next_ns < pane->first_ns || pane->next_ns > LAST_WINDOW_NS) return false;
     if (changed) tp_live_mark_changed(live, id, pane, false);
     if (live->rules.subject->unpack != NULL)
         return live->rules.subject->unpack(live, series, pane, value);
-    return take(&value, pane->state, live->rules.fold->state_bytes) && value.size == 0;
+    return take(&value, pane->state, live->rules.fold->state_bytes) && value.size == 0 &&
+           live->rules.fold->is_sound(pane->state);
 }
 
 typedef struct loading {

@@ -66,17 +66,6 @@ static bool take_columns(tp_text *bytes, bool numbered, tp_unpacker *into) {
     return true;
 }
 
-/* Operators index by a cell's column without looking. */
-static bool cells_fit_columns(const tp_batch *batch) {
-    for (uint32_t row = 0; row < batch->count; row++) {
-        const uint32_t from = batch->row_start[row], until = batch->row_start[row + 1];
-        if (!batch->sparse && until - from != batch->columns->count) return false;
-        for (uint32_t i = from; i < until; i++)
-            if (batch->cells[i].column >= batch->columns->count) return false;
-    }
-    return true;
-}
-
 bool tp_entry_unpack(const tp_entry *entry, tp_text body, const tp_needs *needs,
                      tp_unpacker *into) {
     if (into->batch == NULL) into->batch = tp_batch_create();
@@ -90,7 +79,7 @@ bool tp_entry_unpack(const tp_entry *entry, tp_text body, const tp_needs *needs,
     return entry->count <= TP_BATCH_ROWS && take_text(&body, &batch->key_name) &&
            (!needs->cells || take_columns(&body, entry->flags & TP_ENTRY_NUMBERED, into)) &&
            tp_unpack_rows(&body, entry->count, needs, batch) && body.size == 0 &&
-           (!needs->cells || cells_fit_columns(batch));
+           tp_batch_is_sound(batch, needs);
 }
 
 void tp_unpacker_free(tp_unpacker *unpacker) {

@@ -115,12 +115,13 @@ static bool read_entry(tp_share *share, tp_text *bytes, tp_error *err) {
         input_of(share, entry.rank) == NULL)
         return fail_damaged(share, err);
     if (entry.kind == TP_ENTRY_ROWS) return add_rows(share, &entry, body, err);
-    if (entry.kind == TP_ENTRY_COUNTS && tp_block_take(&body, &counts, sizeof counts)) {
+    if (entry.kind == TP_ENTRY_COUNTS && tp_block_take(&body, &counts, sizeof counts) &&
+        tp_ledger_is_sound(&counts)) {
         tp_ledger_add(&share->run.tasks[entry.task].ledger, &counts);
         return true;
     }
     if (entry.kind != TP_ENTRY_TIMES || entry.count > TP_RECENT_TIMES ||
-        body.size != entry.count * sizeof(int64_t))
+        body.size != entry.count * sizeof(int64_t) || !tp_times_are_sound(body.data, entry.count))
         return fail_damaged(share, err);
     tp_standings_take_times(share->standings, &entry, body);
     return entry.task + 1U < share->run.task_count || tp_share_advance(share, err);

@@ -163,6 +163,7 @@ static bool load_held(void *state, G_GNUC_UNUSED tp_text key, tp_text value, tp_
     all->held_is_saved = true;
     for (held_times held; value.size > 0;) {
         if (!tp_block_take(&value, &held, sizeof held) || (uint64_t)held.count > TP_RECENT_TIMES ||
+            !tp_times_are_sound(held.times, (size_t)held.count) ||
             (uint64_t)held.task >= self->task_count ||
             tp_consumer_input(all->inputs, tp_rank_topic((uint32_t)held.rank)) == NULL)
             return tp_fail(err, "the saved held times are damaged");
