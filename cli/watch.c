@@ -65,7 +65,7 @@ static void complete_request(watch *self, tp_request *request) {
 
 static void notify(void *state, const char *message) {
     watch *self = state;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->notice_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->notice_lock);
     if (self->notice_screen != NULL)
         tp_monitor_notify(self->notice_screen, message);
     else
@@ -73,7 +73,7 @@ static void notify(void *state, const char *message) {
 }
 
 static void send_notices_to(watch *self, tp_monitor *screen) {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->notice_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->notice_lock);
     self->notice_screen = screen;
 }
 

@@ -36,3 +36,5 @@ file(GLOB simulation CONFIGURE_DEPENDS simulation/*.c)
 add_executable(simulation_test ${simulation})
 target_link_libraries(simulation_test PRIVATE tp_cli PkgConfig::cmocka)
 add_test(NAME simulation COMMAND simulation_test)
+
+add_subdirectory(fuzz)

@@ -255,7 +255,7 @@ void tp_snapshot_clear(tp_snapshot *snapshot) {
 }
 
 bool tp_market_copy(tp_market *market, tp_snapshot *snapshot) {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&market->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&market->lock);
     if (snapshot->version == market->version) return false;
     GArray *tickers = g_steal_pointer(&snapshot->tickers);
     if (tickers == NULL) tickers = g_array_new(false, false, sizeof(tp_ticker));
@@ -277,7 +277,7 @@ bool tp_market_copy(tp_market *market, tp_snapshot *snapshot) {
 }
 
 GArray *tp_market_history(tp_market *market, const tp_ticker *ticker) {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&market->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&market->lock);
     const stock *self = g_hash_table_lookup(market->stocks, ticker->name);
     GArray *points = g_array_new(false, false, sizeof(tp_point));
     if (self != NULL)
@@ -290,7 +290,7 @@ GArray *tp_market_history(tp_market *market, const tp_ticker *ticker) {
 }
 
 void tp_market_pass_notices(tp_market *market, const tp_context *context) {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&market->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&market->lock);
     if (market->notice_count > market->notices.length)
         tp_notify(context, "the last %u of %" PRIu64 " notices:", market->notices.length,
                   market->notice_count);
