@@ -1,7 +1,8 @@
 #include "replay/replay.h"
 
+#include "replay/bookmark.h"
 #include "replay/pace.h"
-#include "replay/tape.h"
+#include "stream/engine/recovery.h"
 
 /* Ticks that are due within one step go out together. */
 #define STEP_NS (500 * TP_MICROSECOND)
@@ -27,6 +28,8 @@ typedef struct player {
     tp_tape_row next;
     int64_t due_ns;
     bool follows_clock;
+    tp_bookmark mark;
+    int64_t checkpoint_due_ns; /* TP_NEVER while nothing has been played since the last. */
 } player;
 
 tp_needs tp_replay_needs(tp_needs needs) {
@@ -66,6 +69,8 @@ static bool play_due(player *self, int64_t now_ns, tp_error *err) {
     for (int rows = 0; rows < STEP_ROWS && self->due_ns <= now_ns; rows++) {
         if (!take_up(self, &self->next, err) || !tp_tape_next(self->tape, &self->next, err))
             return false;
+        self->mark.played++;
+        self->checkpoint_due_ns = MIN(self->checkpoint_due_ns, now_ns + TP_CHECKPOINT_EVERY_NS);
         self->due_ns = self->next.time_ns != TP_NEVER
                            ? tp_pace_next(&self->pace, self->next.time_ns)
                            : TP_NEVER;
@@ -76,9 +81,16 @@ static bool play_due(player *self, int64_t now_ns, tp_error *err) {
            tp_stage_flush(self->stage, err);
 }
 
+static bool checkpoint(player *self, tp_error *err) {
+    self->checkpoint_due_ns = TP_NEVER;
+    return self->run->checkpointer.store == NULL || self->mark.played == TP_NO_BOOKMARK ||
+           tp_bookmark_save(&self->mark, self->run, self->stage, err);
+}
+
 static void pause_after(player *self, int64_t step_began_ns) {
     const tp_context *context = self->run->context;
     int64_t until_ns = MIN(self->due_ns, tp_reporter_due_ns(&self->reporter));
+    until_ns = MIN(until_ns, self->checkpoint_due_ns);
     if (self->follows_clock) until_ns = MIN(until_ns, step_began_ns + PAUSE_STEP_NS);
     context->clock.wait(context->clock.state, &context->stop_fd, 1,
                         MAX(until_ns, step_began_ns + STEP_NS));
@@ -98,16 +110,39 @@ static bool deal_headings(player *self, tp_error *err) {
 static bool play(player *self, const tp_replay_settings *settings, tp_error *err) {
     tp_context *context = self->run->context;
     if (atomic_load(&context->stop)) return true;
-    if (!deal_headings(self, err) || !tp_tape_next(self->tape, &self->next, err)) return false;
+    if (!deal_headings(self, err) || !tp_bookmark_seek(&self->mark, self->tape, err) ||
+        !tp_tape_next(self->tape, &self->next, err))
+        return false;
     self->due_ns = tp_now_ns(context);
     self->pace = tp_pace_start(settings, self->next.time_ns, self->due_ns);
     while (self->next.time_ns != TP_NEVER && !atomic_load(&context->stop)) {
         const int64_t now_ns = tp_now_ns(context);
         if (!play_due(self, now_ns, err)) return false;
+        if (now_ns >= self->checkpoint_due_ns && !checkpoint(self, err)) return false;
         tp_reporter_note(&self->reporter);
         if (self->due_ns > now_ns && self->due_ns != TP_NEVER) pause_after(self, now_ns);
     }
     return true;
+}
+
+/* A restart meets the bad rows again, but they were kept before the first checkpoint. */
+static bool start(player *self, tp_rejects *rejects, tp_error *err) {
+    tp_run *run = self->run;
+    if (run->checkpointer.store == NULL)
+        return tp_tape_record(self->tape, rejects, &self->reporter, err) &&
+               tp_stage_start(self->stage, NULL, err);
+    if (!tp_bookmark_load(&self->mark, run, err)) return false;
+    tp_rejects_mute(rejects, self->mark.played != TP_NO_BOOKMARK);
+    const bool recorded = tp_tape_record(self->tape, rejects, &self->reporter, err);
+    tp_rejects_mute(rejects, false);
+    return recorded && tp_recovery_start_stage(run, self->stage, err);
+}
+
+static bool finish(player *self, tp_error *err) {
+    const bool stopped = self->next.time_ns != TP_NEVER;
+    if (stopped || tp_recovery_takes_back_final_rows(self->run))
+        return checkpoint(self, err) && tp_stage_finish(self->stage, stopped, err);
+    return tp_stage_finish(self->stage, false, err) && checkpoint(self, err);
 }
 
 bool tp_replay_run(tp_run *run, const tp_replay_settings *settings, size_t memory_bytes,
@@ -116,16 +151,16 @@ bool tp_replay_run(tp_run *run, const tp_replay_settings *settings, size_t memor
     player self = {.run = run,
                    .stage = tp_stage_create(run, rejects),
                    .tape = tp_tape_create(run, memory_bytes / 2), /* The rest is the operators'. */
-                   .hands = g_new0(hand, run->task_count)};
+                   .hands = g_new0(hand, run->task_count),
+                   .mark = {TP_NO_BOOKMARK},
+                   .checkpoint_due_ns = TP_NEVER};
     self.reporter = (tp_reporter){.run = run, .stage = self.stage};
     for (size_t task = 0; task < run->task_count; task++) {
         self.hands[task].batch = tp_batch_create();
         self.follows_clock |= run->tasks[task].op->type->advance != NULL;
     }
-    const bool ok = tp_tape_record(self.tape, rejects, &self.reporter, err) &&
-                    tp_stage_start(self.stage, NULL, err) && play(&self, settings, err) &&
-                    tp_stage_finish(self.stage, self.next.time_ns != TP_NEVER, err) &&
-                    tp_run_commit(run, rejects, err);
+    const bool ok = start(&self, rejects, err) && play(&self, settings, err) &&
+                    finish(&self, err) && tp_run_commit(run, rejects, err);
     if (ok) tp_reporter_send(&self.reporter);
     for (size_t task = 0; task < run->task_count; task++) {
         tp_batch_destroy(self.hands[task].batch);

@@ -1,6 +1,8 @@
 /*   time | order | row number  ->  u32 task | u32 origin | packed row, less its time and order */
 #include "replay/tape.h"
 
+#include <xxhash.h>
+
 #include "stream/core/pack.h"
 #include "stream/engine/intake.h"
 #include "stream/sort/keeper.h"
@@ -16,7 +18,7 @@ typedef struct tape_task {
 struct tp_tape {
     tp_run *run;
     tp_sorter *sorter;
-    uint64_t rows;
+    uint64_t rows, digest;
     tp_buffer key, value;
     tape_task tasks[];
 };
@@ -41,10 +43,20 @@ void tp_tape_destroy(tp_tape *tape) {
     g_free(tape);
 }
 
+static void digest_batch(tp_tape *tape, uint32_t task, const tp_batch *batch) {
+    const bool priced = tape->tasks[task].packed.price != TP_UNUSED;
+    for (uint32_t row = 0; row < batch->count; row++)
+        tape->digest += XXH3_64bits_withSeed(&batch->time[row], sizeof batch->time[row],
+                                             priced ? (uint64_t)batch->price[row] : 0);
+}
+
+uint64_t tp_tape_digest(const tp_tape *tape) { return tape->digest; }
+
 static bool record_batch(tp_tape *tape, uint32_t task, tp_batch *batch, tp_error *err) {
     uint32_t head[2] = {task};
     if (!tp_keeper_admit(tape->tasks[task].keeper, batch, &head[1], err)) return false;
     tape->run->tasks[task].ledger.used -= batch->count;
+    if (tape->run->checkpointer.store != NULL) digest_batch(tape, task, batch);
     for (uint32_t row = 0; row < batch->count; row++) {
         tape->key.size = tape->value.size = 0;
         tp_sort_key_add_signed(&tape->key, batch->time[row]);

@@ -20,6 +20,8 @@ void tp_tape_destroy(tp_tape *tape);
  * rest are the caller's to count as it plays them. A stop ends it early. */
 TP_NODISCARD bool tp_tape_record(tp_tape *tape, tp_rejects *rejects, tp_reporter *reporter,
                                  tp_error *err);
+/* Of the recorded times and prices, however the input was cut into chunks. */
+uint64_t tp_tape_digest(const tp_tape *tape);
 TP_NODISCARD bool tp_tape_next(tp_tape *tape, tp_tape_row *row, tp_error *err);
 
 /* Empties `batch` for rows of a task and origin; false if the task had no batch at all. */

@@ -76,6 +76,8 @@ char *tp_request_fingerprint(const tp_request *request) {
                                tp_is_kafka_url(*input) ? tp_topics_of(*input) : *input);
     add_line(lines, "", "inputs", names->str);
 
+    /* A replay may resume at another pace. */
+    add_line(lines, "--", "speed", request->replay.speed > 0 ? "given" : "");
     add_options(lines, "", request, NULL);
     for (size_t i = 0; i < request->task_count; i++) {
         g_autofree char *owner = g_strdup_printf("operators[%zu] ", i);

@@ -148,7 +148,7 @@ static const tp_option live_options[] = {
      "How long a closed window still takes late ticks", .preset = "1h"},
     {"updates", TP_VALUE_FLAG, NULL, TASK(op.updates), REVISED,
      "Write an open row whenever a window changes", .saved = false},
-    {"checkpoint", TP_VALUE_PATH, "DIR", RUN(checkpoint), TP_OPERATORS,
+    {"checkpoint", TP_VALUE_PATH, "DIR", RUN(checkpoint), TP_OPERATORS | TP_REPLAY,
      "Save progress here, so that the same command resumes after a crash", .saved = false},
     {0},
 };

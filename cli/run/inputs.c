@@ -25,7 +25,7 @@ static tp_source *open_files(const tp_assembly *assembly, tp_error *err) {
         .encoding = request->read.encoding,
         .follow = request->follow,
         .live = assembly->mode.live_source,
-        .resumable = request->checkpoint != NULL,
+        .resumable = request->checkpoint != NULL && !assembly->mode.paced,
         .context = assembly->run.context,
         .skips = tp_assembly_skips,
         .skips_state = assembly->run.plan,

@@ -11,7 +11,7 @@ static size_t count_topic_inputs(const tp_request *request) {
 
 tp_mode tp_mode_of(const tp_request *request) {
     tp_mode mode = {.paced = request->replay.speed > 0};
-    mode.live_source = request->follow || request->checkpoint != NULL ||
+    mode.live_source = request->follow || (request->checkpoint != NULL && !mode.paced) ||
                        request->kafka.group != NULL ||
                        (count_topic_inputs(request) > 0 && !request->kafka.stop_at_end);
     mode.live = mode.live_source || mode.paced;
@@ -30,10 +30,9 @@ static bool check_source(const tp_request *request, tp_mode mode, tp_error *err)
     if (request->follow && kafka->stop_at_end)
         return tp_refuse(err, "--follow never ends, so it cannot go with --stop-at-end");
     if (!mode.paced || !mode.live_source) return true;
-    const char *live = request->follow               ? "--follow"
-                       : request->checkpoint != NULL ? "--checkpoint"
-                       : kafka->group != NULL        ? "--group"
-                                                     : "a topic, unless --stop-at-end is given";
+    const char *live = request->follow        ? "--follow"
+                       : kafka->group != NULL ? "--group"
+                                              : "a topic, unless --stop-at-end is given";
     return tp_refuse(err, "%s sorts all of its input first, so it cannot go with %s",
                      request->command->bit == TP_REPLAY ? "replay" : "--speed", live);
 }

@@ -4,8 +4,6 @@
 #include "stream/engine/rejects.h"
 #include "stream/engine/reporter.h"
 
-#define CHECKPOINT_EVERY_NS TP_SECOND
-
 typedef struct engine {
     tp_run *run;
     tp_intake *intake;
@@ -17,7 +15,7 @@ typedef struct engine {
 
 static void note_change(engine *self) {
     if (self->run->checkpointer.store != NULL && self->checkpoint_due_ns == TP_NEVER)
-        self->checkpoint_due_ns = tp_now_ns(self->run->context) + CHECKPOINT_EVERY_NS;
+        self->checkpoint_due_ns = tp_now_ns(self->run->context) + TP_CHECKPOINT_EVERY_NS;
 }
 
 static bool checkpoint(engine *self, tp_error *err) {
@@ -97,22 +95,13 @@ static bool start(engine *self, tp_error *err) {
     return tp_stage_advance(self->stage, &unread, 1, self->run->source->skipped_before_ns, err);
 }
 
-static bool outputs_can_be_cut_back(const tp_run *run) {
-    for (size_t task = 0; task < run->task_count; task++)
-        if (run->tasks[task].sink->type->load == NULL) return false;
-    return true;
-}
-
-/* The last checkpoint comes before the final rows. A restart cuts them off and carries on with the
- * windows that they came from, just as if the run had not been broken. But windows that were closed
- * into a topic must stay closed. */
 static bool finish(engine *self, bool stopped, tp_error *err) {
     if (stopped && !self->run->source->live)
         return tp_fail(err, "stopped before the end of the input");
     self->reporter.finishing = true;
     tp_reporter_send(&self->reporter);
     if (!stopped && !tp_plan_finish(self->run->plan, err)) return false;
-    if (stopped || outputs_can_be_cut_back(self->run))
+    if (stopped || tp_recovery_takes_back_final_rows(self->run))
         return checkpoint(self, err) && tp_stage_finish(self->stage, stopped, err);
     note_change(self);
     return tp_stage_finish(self->stage, false, err) && checkpoint(self, err);

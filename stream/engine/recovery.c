@@ -31,14 +31,34 @@ static bool commit_outputs(tp_run *run, tp_error *err) {
     return visit_sinks(run, SAVE, err) && run->checkpointer.commit(run->checkpointer.store, err);
 }
 
+/* Where the outputs stand is durable before anything is written to them. */
+bool tp_recovery_cut_outputs(tp_run *run, tp_error *err) {
+    return visit_sinks(run, LOAD, err) && commit_outputs(run, err);
+}
+
+bool tp_recovery_start_stage(tp_run *run, tp_stage *stage, tp_error *err) {
+    tp_store_scope scope;
+    return tp_stage_start(stage, tp_store_scoped(&scope, run->checkpointer.store, "stage/"), err);
+}
+
+bool tp_recovery_save_stage(tp_run *run, tp_stage *stage, tp_error *err) {
+    tp_store_scope scope;
+    return tp_stage_save(stage, tp_store_scoped(&scope, run->checkpointer.store, "stage/"), err) &&
+           commit_outputs(run, err);
+}
+
+bool tp_recovery_takes_back_final_rows(const tp_run *run) {
+    for (size_t task = 0; task < run->task_count; task++)
+        if (run->tasks[task].sink->type->load == NULL) return false;
+    return true;
+}
+
 bool tp_recovery_start(tp_run *run, tp_intake *intake, tp_stage *stage, tp_error *err) {
     tp_store *store = run->checkpointer.store;
     tp_store_scope scope;
-    /* Where the outputs stand is durable before anything is written to them. */
     return visit_source(run, LOAD, err) &&
            tp_intake_load(intake, tp_store_scoped(&scope, store, "intake/"), err) &&
-           visit_sinks(run, LOAD, err) && commit_outputs(run, err) &&
-           tp_stage_start(stage, tp_store_scoped(&scope, store, "stage/"), err);
+           tp_recovery_cut_outputs(run, err) && tp_recovery_start_stage(run, stage, err);
 }
 
 bool tp_recovery_save(tp_run *run, tp_intake *intake, tp_stage *stage, tp_error *err) {
@@ -46,6 +66,5 @@ bool tp_recovery_save(tp_run *run, tp_intake *intake, tp_stage *stage, tp_error 
     tp_store_scope scope;
     return visit_source(run, SAVE, err) &&
            tp_intake_save(intake, tp_store_scoped(&scope, store, "intake/"), err) &&
-           tp_stage_save(stage, tp_store_scoped(&scope, store, "stage/"), err) &&
-           commit_outputs(run, err);
+           tp_recovery_save_stage(run, stage, err);
 }

@@ -5,7 +5,7 @@
 struct tp_rejects {
     tp_sink *sink;
     bool by_default, brief, names_operators;
-    bool begun;
+    bool begun, muted;
     tp_buffer block;
 };
 
@@ -109,12 +109,15 @@ static bool stop_at(const tp_bad_row *row, tp_error *err) {
 bool tp_rejects_take(tp_rejects *rejects, tp_reject_log *logs, size_t count, tp_error *err) {
     const tp_bad_row *first = earliest(logs, count, NULL);
     if (first == NULL) return true;
-    const bool ok = rejects->sink == NULL
-                        ? stop_at(first, err)
-                        : begin(rejects, err) && write_merged(rejects, logs, count, err);
+    const bool ok =
+        rejects->sink == NULL
+            ? stop_at(first, err)
+            : rejects->muted || (begin(rejects, err) && write_merged(rejects, logs, count, err));
     for (size_t i = 0; i < count; i++) tp_reject_log_clear(&logs[i]);
     return ok;
 }
+
+void tp_rejects_mute(tp_rejects *rejects, bool muted) { rejects->muted = muted; }
 
 bool tp_rejects_flush(tp_rejects *rejects, tp_error *err) {
     tp_sink *sink = rejects->sink;

@@ -17,6 +17,8 @@ tp_reject_log tp_rejects_log(const tp_rejects *rejects, const tp_task *task);
  * once. Fails on the first row if the run keeps no rejects. */
 TP_NODISCARD bool tp_rejects_take(tp_rejects *rejects, tp_reject_log *logs, size_t count,
                                   tp_error *err);
+/* While muted, rows are taken but not written. */
+void tp_rejects_mute(tp_rejects *rejects, bool muted);
 TP_NODISCARD bool tp_rejects_flush(tp_rejects *rejects, tp_error *err);
 
 /* Ends a run that went well: prepares every sink and the rejects, then commits them. */

@@ -33,6 +33,26 @@ class Resuming(RunningCase):
         row = "A,2024-03-01T09:30:00,2024-03-01T09:31:00,1.5,2,closed"
         self.assertEqual(self.read("out.csv").splitlines()[1:], [row])
 
+    def test_a_replay_goes_on_where_it_was_killed(self):
+        ticks = "".join(f"A,2024-03-01T09:{n // 60:02}:{n % 60:02},{n + 1}\n" for n in range(3600))
+        self.write("in.csv", f"symbol,time,price\nA,never,1\n{ticks}")
+        for command in ["avg", "replay"]:
+            job = [command, "in.csv", "-o", f"{command}.csv", "--rejects", f"{command}.bad"]
+            job += ["--checkpoint", command, "--stats", "stats.json"]
+            run = self.start(*job, "--speed", 100)
+            out = self.folder / f"{command}.csv"
+            self.until(run, lambda out=out: out.exists() and "T09:03:00," in out.read_text())
+            run.kill()
+            run.wait()
+            whole = self.output(command, "in.csv", "--speed", "max", "--rejects", os.devnull)
+            for _ in range(2):
+                self.output(*job, "--speed", "max")
+                self.assertEqual(out.read_text(), whole)
+                self.assertEqual(len(self.read(f"{command}.bad").splitlines()), 1)
+                self.assertEqual(json.loads(self.read("stats.json"))["rows"], 3601)
+        self.append("in.csv", "A,2024-03-01T08:00:00,1\n")
+        self.refuses(1, ["has changed", "--checkpoint"], *job)
+
     def test_a_line_that_was_taken_as_whole_cannot_be_continued(self):
         self.write("in.csv", "k,v\na,1")
         self.again("in.csv")
