@@ -1,11 +1,13 @@
 #include "stream/core/batch.h"
 
-tp_batch *tp_batch_create(void) { return g_new0(tp_batch, 1); }
+tp_batch *tp_batch_create(void) {
+    return g_aligned_alloc0(1, sizeof(tp_batch), _Alignof(tp_batch));
+}
 
 void tp_batch_destroy(tp_batch *batch) {
     if (batch == NULL) return;
     tp_buffer_free(&batch->cell_space);
-    g_free(batch);
+    g_aligned_free(batch);
 }
 
 static void keep_cells(tp_batch *batch, const uint16_t *rows, uint32_t count) {

@@ -41,7 +41,7 @@ typedef struct tp_batch {
     tp_text key_name;   /* The key column's name in the input. */
     int64_t arrival_ns; /* Live: when it was taken in, on the monotonic clock. */
 
-    tp_cell key[TP_BATCH_ROWS];
+    _Alignas(64) tp_cell key[TP_BATCH_ROWS];
     int64_t time[TP_BATCH_ROWS];
     tp_decimal price[TP_BATCH_ROWS];
     tp_decimal high[TP_BATCH_ROWS], low[TP_BATCH_ROWS]; /* Of bid and ask; else the price. */

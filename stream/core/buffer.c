@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { LARGE_BYTES = 4 << 20 };
+enum { LARGE_BYTES = 4 << 20, LINE_BYTES = 64 };
 
 /* Takes in the allocator's header too, as a mapping that is split could not grow in place. */
 void *tp_prefer_huge_pages(void *block) {
@@ -15,16 +15,26 @@ void *tp_prefer_huge_pages(void *block) {
     return block;
 }
 
+/* The data starts a cache line. The byte before its padding says how far it was moved for that. */
+static char *block_of(const tp_buffer *buffer) {
+    return buffer->data != NULL ? buffer->data - TP_PADDING - buffer->data[-TP_PADDING - 1] : NULL;
+}
+
 void tp_buffer_grow(tp_buffer *buffer, size_t extra) {
     const size_t capacity = MAX(buffer->size + extra + 1, 2 * buffer->capacity);
-    char *block = buffer->data != NULL ? buffer->data - TP_PADDING : NULL;
-    block = tp_prefer_huge_pages(g_realloc(block, TP_PADDING + capacity + TP_PADDING));
-    memset(block, 0, TP_PADDING);
-    buffer->data = block + TP_PADDING;
+    char *block = block_of(buffer);
+    const size_t old_start = (size_t)(buffer->data - block);
+    block = tp_prefer_huge_pages(g_realloc(block, LINE_BYTES + TP_PADDING + capacity + TP_PADDING));
+    const size_t shift = LINE_BYTES - (uintptr_t)block % LINE_BYTES;
+    char *data = block + shift + TP_PADDING;
+    if (data != block + old_start) memmove(data, block + old_start, buffer->capacity);
+    memset(data - TP_PADDING, 0, TP_PADDING);
+    data[-TP_PADDING - 1] = (char)shift;
+    buffer->data = data;
     buffer->capacity = capacity;
 }
 
 void tp_buffer_free(tp_buffer *buffer) {
-    if (buffer->data != NULL) g_free(buffer->data - TP_PADDING);
+    g_free(block_of(buffer));
     *buffer = (tp_buffer){0};
 }

@@ -152,6 +152,8 @@ size_t tp_decimal_format(tp_decimal value, char *out) {
 }
 
 size_t tp_mean_format(const tp_sum *sum, uint64_t count, char *out) {
+    if (G_LIKELY(sum->limb[2] == 0))
+        return put_narrow_ratio(false, tp_limbs_join(sum->limb), (u128)count * HALVES_A_UNIT, out);
     return put_ratio(widen(sum), wide_of((u128)count * HALVES_A_UNIT), out);
 }
 

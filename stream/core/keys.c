@@ -3,11 +3,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "stream/core/key_search.h"
+
 enum {
     FIRST_SLOTS = 16,
     AHEAD = 16,
-    /* Up to here a table stays in the nearer caches; it is kept emptier, and needs no prefetch. */
-    NEAR_SLOTS = 1 << 16,
     ALLOCATION_OVERHEAD = 16,
 };
 #define REMOVED UINT32_MAX
@@ -25,16 +25,17 @@ TP_INLINE probe probe_of(tp_cell cell) {
         {tp_load64(cell.data) & tp_load64(mask), tp_load64(cell.data + 8) & tp_load64(mask + 8)}};
 }
 
-/* The constants are no UTF-8, so no key makes a factor zero. */
+TP_INLINE uint64_t times_low_half(uint64_t word, uint32_t factor) {
+    return (word & UINT32_MAX) * factor;
+}
+
 TP_INLINE uint64_t hash_words(const uint64_t *words) {
-    const unsigned __int128 product =
-        (unsigned __int128)(words[0] ^ 0x9E3779B97FFE7C15) * (words[1] ^ 0xD6E8FEB86659FD93);
-    return ((uint64_t)product ^ (uint64_t)(product >> 64)) >> 32;
+    return TP_KEY_HASH(times_low_half, words[0], words[1]);
 }
 
 static uint64_t hash_far(tp_cell cell) { return XXH3_64bits(cell.data, cell.size); }
 
-TP_INLINE uint32_t hash_cell(tp_cell cell) {
+uint32_t tp_key_hash(tp_cell cell) {
     if (cell.size > TP_KEY_INLINE_BYTES) return (uint32_t)hash_far(cell);
     const probe sought = probe_of(cell);
     return (uint32_t)hash_words(sought.words);
@@ -81,7 +82,7 @@ static uint32_t take_number(tp_keys *keys) {
 
 G_GNUC_NO_INLINE static uint32_t add_key(tp_keys *keys, tp_cell cell) {
     const uint32_t slot_count = keys->slot_mask + 1;
-    if (++keys->count > slot_count / (slot_count < NEAR_SLOTS ? 16 : 4))
+    if (++keys->count > slot_count / (slot_count < TP_NEAR_SLOTS ? 16 : 4))
         resize(keys, 2 * slot_count);
     const uint32_t id = take_number(keys);
     tp_key *key = tp_keys_at(keys, id);
@@ -128,28 +129,22 @@ TP_INLINE uint32_t find(tp_keys *keys, tp_cell cell, uint32_t hash) {
     }
 }
 
-/* Each pass starts the loads that the next one needs. `ids` holds the hashes meanwhile. */
-static void intern_prefetching(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
-    for (uint32_t i = 0; i < count; i++) {
-        ids[i] = hash_cell(cells[i]);
-        __builtin_prefetch(&keys->slots[ids[i] & keys->slot_mask]);
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        /* Both ends, as every other key lies across two cache lines. */
-        const char *end = (char *)tp_keys_at(keys, keys->slots[ids[i] & keys->slot_mask]);
-        __builtin_prefetch(end - sizeof(tp_key));
-        __builtin_prefetch(end - 1);
-    }
-    for (uint32_t i = 0; i < count; i++) ids[i] = find(keys, cells[i], ids[i]);
-}
-
 void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
-    if (G_UNLIKELY(keys->slots == NULL)) resize(keys, FIRST_SLOTS);
-    if (keys->slot_mask >= NEAR_SLOTS) {
-        intern_prefetching(keys, cells, count, ids);
-        return;
+    enum { FEW = 8 };
+    if (G_UNLIKELY(keys->slots == NULL)) {
+        resize(keys, FIRST_SLOTS);
+        tp_buffer_reserve(&keys->entries, sizeof(tp_key));
+        keys->kernel = tp_kernel_in_use();
     }
-    for (uint32_t i = 0; i < count; i++) ids[i] = find(keys, cells[i], hash_cell(cells[i]));
+    tp_key_misses misses;
+    for (; count >= FEW; cells += TP_BATCH_ROWS, ids += TP_BATCH_ROWS, count -= TP_BATCH_ROWS) {
+        TP_KERNEL_PICK(keys->kernel, tp_key_search)
+        (keys, cells, MIN(count, TP_BATCH_ROWS), ids, &misses);
+        for (const uint16_t *row = misses.rows; row < misses.rows + misses.count; row++)
+            ids[*row] = find(keys, cells[*row], (uint32_t)misses.hashes[*row]);
+        if (count <= TP_BATCH_ROWS) return;
+    }
+    for (uint32_t i = 0; i < count; i++) ids[i] = find(keys, cells[i], tp_key_hash(cells[i]));
 }
 
 uint32_t tp_keys_intern_one(tp_keys *keys, tp_text text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stream/core/buffer.h"
+#include "stream/core/kernel.h"
 
 enum { TP_KEY_INLINE_BYTES = 16 };
 
@@ -25,6 +26,7 @@ typedef struct tp_keys {
     uint32_t slot_mask;
     uint32_t count;      /* Keys that are there. */
     uint32_t next_spare; /* A removed number plus one, or 0. */
+    tp_kernel kernel;
     size_t far_bytes;
 } tp_keys;
 

@@ -53,3 +53,9 @@ TP_INLINE tp_words tp_cells_words(const tp_cell *cells, bool from_end, int32_t a
     return from_end ? (tp_words){TP_EACH_LANE(TP_FROM_END)}
                     : (tp_words){TP_EACH_LANE(TP_FROM_START)};
 }
+
+/* The same cells, but the compiler loads their fields again rather than keep all in registers. */
+TP_INLINE const tp_cell *tp_cells_anew(const tp_cell *cells) {
+    __asm__("" : "+r"(cells));
+    return cells;
+}

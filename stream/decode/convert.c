@@ -22,7 +22,7 @@ static tp_time_cells time_cells(tp_page *page, const tp_binding *binding,
 
 tp_times_seen tp_convert_times(tp_page *page, const tp_binding *binding,
                                const tp_selection *selection, int64_t *times) {
-    tp_cell space[3][TP_BATCH_ROWS];
+    _Alignas(64) tp_cell space[3][TP_BATCH_ROWS];
     const tp_time_cells cells = time_cells(page, binding, selection, space);
     if (cells.time != NULL && selection->count > 0)
         return tp_times_convert(&binding->time_rules, &binding->lessons.spelling, cells,
@@ -42,7 +42,7 @@ static void filter_by_time(const tp_conversion *c, tp_selection *selection, int6
 
 static tp_numbers_seen convert_numbers(const tp_conversion *c, const tp_selection *selection,
                                        tp_role role, tp_decimal *values, tp_cell *currencies) {
-    tp_cell cells[TP_BATCH_ROWS];
+    _Alignas(64) tp_cell cells[TP_BATCH_ROWS];
     /* Only the slow path minds spaces, and it trims for itself. */
     tp_page_column(c->page, selection, &c->binding->roles[role], 0, cells, 1);
     const tp_number_rules rules = tp_binding_number_rules(c->binding, &c->view->view, role);

@@ -31,8 +31,8 @@ TP_INLINE digits read_two_words(const tp_cell *cells, tp_words size, tp_words is
     const tp_words too_long = tp_words_above(size, tp_words_all(16));
     const digits low = read_word(tp_cells_words(cells, true, -8),
                                  tp_words_pick(is_long, tp_words_all(8), size), mark);
-    const digits high =
-        read_word(tp_cells_words(cells, true, -16), (size - 8) & is_long & ~too_long, mark);
+    const digits high = read_word(tp_cells_words(tp_cells_anew(cells), true, -16),
+                                  (size - 8) & is_long & ~too_long, mark);
     const tp_words weight =
         tp_words_pick(low.has_mark, tp_words_all(10000000), tp_words_all(100000000));
     const tp_words value = tp_words_multiply_halves(high.value, weight) + low.value;
@@ -68,7 +68,7 @@ typedef struct column {
     tp_numbers_seen seen;
 } column;
 
-static void convert_other(column *c, uint32_t row, bool is_zero) {
+static void convert_other(column *c, size_t row, bool is_zero) {
     const tp_cell cell = c->cells[row];
     tp_decimal value = c->rules->keep_zero && cell.size > 0 ? 0 : TP_NO_VALUE;
     const bool known = cell.size == 0 || (is_zero && cell.data[0] == '0');
@@ -87,13 +87,14 @@ static tp_numbers_seen convert(const tp_cell *cells, uint32_t count, const tp_nu
     uint64_t by_places[16] = {0};
     make_factors(rules->scale, by_places);
     for (uint32_t i = 0; rules->listed && i < count; i++) currencies[i] = TP_EMPTY_CELL;
-    uint32_t row = 0;
+    size_t row = 0;
     for (; row + TP_LANES <= count; row += TP_LANES) {
         const tp_words size = tp_cells_sizes(cells + row),
                        long_lanes = tp_words_above(size, tp_words_all(8));
         const bool is_long = tp_words_any(long_lanes);
-        const digits read = is_long ? read_two_words(cells + row, size, long_lanes, mark)
-                                    : read_word(tp_cells_words(cells + row, true, -8), size, mark);
+        const digits read = is_long
+                                ? read_two_words(tp_cells_anew(cells + row), size, long_lanes, mark)
+                                : read_word(tp_cells_words(cells + row, true, -8), size, mark);
         const tp_words factors =
             tp_words_look_up(by_places, read.places) & (tp_words)(read.wrong == 0);
         store_products(values + row, read.value, factors, is_long);

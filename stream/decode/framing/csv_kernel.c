@@ -144,17 +144,20 @@ TP_INLINE bool has_width(const tp_frame *frame, uint32_t record, uint32_t width)
     return last[1] - last[0] <= 1U + (frame->text[last[0] + 1] == '\r');
 }
 
-static uint32_t pass_plain_rows(const tp_frame *frame, uint32_t from, uint32_t until, uint32_t width,
-                                tp_row_start header) {
-    typedef uint32_t numbers __attribute__((vector_size(TP_VECTOR_BYTES / 2), aligned(4), may_alias));
+static uint32_t pass_plain_rows(const tp_frame *frame, uint32_t from, uint32_t until,
+                                uint32_t width, tp_row_start header) {
+    typedef uint32_t numbers
+        __attribute__((vector_size(TP_VECTOR_BYTES / 2), aligned(4), may_alias));
     const char *text = frame->text;
     const uint32_t *firsts = tp_frame_firsts(frame), *marks = tp_frame_marks(frame);
 #define FIRST_WORD(lane) tp_load64(text + (uint32_t)(marks[firsts[record + (lane)]] + 1))
     size_t record = from;
     for (; record + TP_LANES <= until; record += TP_LANES) {
         if (tp_words_any(starts_oddly((tp_words){TP_EACH_LANE(FIRST_WORD)}, header))) break;
-        const numbers cells = *(const numbers *)(firsts + record + 1) - *(const numbers *)(firsts + record);
-        if (G_LIKELY(!tp_words_any((tp_words)(__builtin_convertvector(cells, tp_words) != width)))) continue;
+        const numbers cells =
+            *(const numbers *)(firsts + record + 1) - *(const numbers *)(firsts + record);
+        if (G_LIKELY(!tp_words_any((tp_words)(__builtin_convertvector(cells, tp_words) != width))))
+            continue;
         for (size_t at = record; at < record + TP_LANES; at++)
             if (!has_width(frame, (uint32_t)at, width)) return (uint32_t)at;
     }
@@ -168,7 +171,7 @@ static void gather(tp_csv_rows rows, uint32_t column, tp_cell model, tp_cell *ou
     const char *text = rows.frame->text;
     const uint32_t *marks = tp_frame_marks(rows.frame) + column;
     const uint64_t label = (uint64_t)model.column << 32 | (uint64_t)model.kind << 48;
-    uint32_t row = 0;
+    size_t row = 0;
 #define TWO_MARKS(lane) tp_load64(marks + rows.firsts[row + (lane)])
     for (; stride == 1 && row + TP_LANES <= rows.count; row += TP_LANES) {
         const tp_words both = {TP_EACH_LANE(TWO_MARKS)}, begins = (both + 1) & UINT32_MAX;
