@@ -69,6 +69,7 @@ static bool make_plan(tp_assembly *assembly, tp_error *err) {
             .settings = &request->tasks[i].view,
             .calendar = task->calendar,
             .needs = assembly->mode.paced ? tp_replay_needs(task->op->needs) : task->op->needs,
+            .context = assembly->run.context,
             .tag_separator = request->tasks[i].op.separator,
         };
     }

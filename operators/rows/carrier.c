@@ -13,6 +13,7 @@ struct tp_carrier {
     tp_operator_setup setup;
     const char *const *added;
     uint32_t added_count;
+    char **renamed; /* For the input's columns of those names; NULL if names may repeat. */
     bool keyed, offers_day;
     bool begun, saved;
     bool free_form;             /* Rows name their own fields, and `columns` is empty. */
@@ -37,6 +38,7 @@ void tp_carrier_destroy(tp_carrier *carrier) {
         tp_buffer_free(&carrier->lanes[i].names);
     }
     tp_column_union_destroy(carrier->columns);
+    g_strfreev(carrier->renamed);
     g_free(carrier);
 }
 
@@ -44,15 +46,16 @@ bool tp_output_is_keyed(const tp_operator_setup *setup) {
     return setup->output != NULL && g_str_has_prefix(setup->output->target, "kafka://");
 }
 
-static bool is_partitioned_by_date(const tp_output_settings *output) {
+static bool is_partitioned_by(const tp_output_settings *output, const char *name) {
     return output != NULL && output->partition_by != NULL &&
-           g_strv_contains((const char *const *)output->partition_by, "date");
+           g_strv_contains((const char *const *)output->partition_by, name);
 }
 
 tp_needs tp_carrier_add_needs(tp_carrier *carrier, tp_needs *needs) {
     carrier->keyed = needs->key != TP_UNUSED && tp_output_is_keyed(&carrier->setup);
-    carrier->offers_day = is_partitioned_by_date(carrier->setup.output);
+    carrier->offers_day = is_partitioned_by(carrier->setup.output, "date");
     needs->cells = true;
+    needs->file_column = is_partitioned_by(carrier->setup.output, "_file");
     needs->place |= carrier->setup.live;
     if (carrier->offers_day && needs->time == TP_UNUSED) {
         needs->time = TP_REQUIRED;
@@ -67,18 +70,34 @@ static const tp_columns *own_columns(const tp_carrier *carrier) {
     return tp_column_union_columns(carrier->columns);
 }
 
+/* Where values are found by name, the input's `rank` must not hide ours, nor ours hide it. */
+static void rename_namesakes(const tp_carrier *carrier, tp_text *names, uint32_t count) {
+    for (uint32_t i = 0; i < carrier->added_count; i++) {
+        const tp_text added = tp_text_of(carrier->added[i]);
+        for (tp_text *name = names; name < names + count; name++)
+            if (tp_text_equal(*name, added)) *name = tp_text_of(carrier->renamed[i]);
+    }
+}
+
 /* The result borrows from `space`. */
 static tp_columns with_added(const tp_carrier *carrier, const tp_columns *columns,
                              tp_buffer *space) {
     if (carrier->added_count == 0) return *columns;
     space->size = 0;
     tp_buffer_append(space, columns->names, columns->count * sizeof(tp_text));
+    if (carrier->renamed != NULL) rename_namesakes(carrier, (tp_text *)space->data, columns->count);
     for (uint32_t i = 0; i < carrier->added_count; i++)
         tp_buffer_append(space, (tp_text[]){tp_text_of(carrier->added[i])}, sizeof(tp_text));
     return (tp_columns){(tp_text *)space->data, columns->count + carrier->added_count, false};
 }
 
 static bool begin(tp_carrier *carrier, tp_output *out, tp_error *err) {
+    const tp_output_settings *output = carrier->setup.output;
+    if (out->sink->free_form || (output != NULL && output->partition_by != NULL)) {
+        carrier->renamed = g_new0(char *, carrier->added_count + 1);
+        for (uint32_t i = 0; i < carrier->added_count; i++)
+            carrier->renamed[i] = g_strconcat("input_", carrier->added[i], NULL);
+    }
     const tp_columns all = with_added(carrier, own_columns(carrier), &carrier->lanes[0].names);
     carrier->begun = true;
     return out->sink->type->begin(out->sink, carrier->free_form ? NULL : &all, carrier->offers_day,
@@ -126,7 +145,7 @@ void tp_carrier_screen(const tp_carrier *carrier, tp_batch *batch, const tp_need
                        tp_output *out) {
     if (!carrier->setup.live || is_aligned(carrier, batch)) return;
     tp_column_map map;
-    tp_column_map_reset(&map, carrier->columns, batch->columns);
+    tp_column_map_reset(&map, carrier->columns, batch);
     uint16_t kept[TP_BATCH_ROWS];
     uint32_t count = 0;
     for (uint32_t row = 0; row < batch->count; row++) {
@@ -183,7 +202,7 @@ void tp_carrier_write(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
     const bool aligned = is_aligned(carrier, batch);
     const bool spreads = !carrier->free_form && (batch->sparse || !aligned);
     tp_column_map map;
-    if (!aligned) tp_column_map_reset(&map, carrier->columns, batch->columns);
+    if (!aligned) tp_column_map_reset(&map, carrier->columns, batch);
     const tp_columns named =
         carrier->free_form ? with_added(carrier, batch->columns, &own->names) : (tp_columns){0};
 

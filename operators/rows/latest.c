@@ -104,7 +104,7 @@ static bool add(tp_operator *op, G_GNUC_UNUSED unsigned lane, tp_batch *batch, t
     latest *self = (latest *)op;
     if (self->row->cells == NULL && !learn_shape(self, batch, err)) return false;
     tp_column_map map;
-    tp_column_map_reset(&map, self->columns, batch->columns);
+    tp_column_map_reset(&map, self->columns, batch);
     for (uint32_t row = 0; row < batch->count; row++) {
         if (!line_up(self, batch, row, &map, err) || !describe_row(self, err))
             tp_output_reject(out, batch, row, err->message);

@@ -27,6 +27,7 @@ typedef struct tp_needs {
     bool daily;             /* Results are cut into days, so non-zero offsets need --tz. */
     bool time_unless_dated; /* An input with a column named `date` gives TP_NO_TIME, unread. */
     bool ignores_select;    /* `cells` are all the input's, as the operator selects by itself. */
+    bool file_column;       /* With no --select, `cells` end with `_file`. */
     bool order, place;
     bool cells; /* The input's own columns, or those of --select. */
 } tp_needs;

@@ -63,10 +63,11 @@ uint32_t tp_column_union_append(tp_column_union *all, tp_text name) {
     return all->columns.count++;
 }
 
-void tp_column_map_reset(tp_column_map *map, const tp_column_union *all, const tp_columns *own) {
+void tp_column_map_reset(tp_column_map *map, const tp_column_union *all, const tp_batch *batch) {
     map->all = all;
-    map->own = own;
-    for (uint32_t i = 0; i < own->count; i++) map->places[i] = TP_COLUMN_UNSOUGHT;
+    map->own = batch->columns;
+    map->of_header = !batch->sparse;
+    for (uint32_t i = 0; i < map->own->count; i++) map->places[i] = TP_COLUMN_UNSOUGHT;
     memset(map->taken, 0, all->columns.count);
 }
 
@@ -76,10 +77,24 @@ static int settle(tp_column_map *map, uint16_t column, int place) {
     return place;
 }
 
+/* A free place of a similar name, unless that is the exact name of another of the header's. */
+static int find_similar(const tp_column_map *map, tp_text name) {
+    const tp_columns *all = &map->all->columns;
+    for (uint32_t place = 0; place < all->count; place++) {
+        const tp_text other = all->names[place];
+        if (!map->taken[place] && tp_name_resembles(other, name) &&
+            !tp_text_equal(map->own->names[tp_columns_find(map->own, other)], other))
+            return (int)place;
+    }
+    return TP_COLUMN_ABSENT;
+}
+
 int tp_column_map_seek(tp_column_map *map, uint16_t column) {
     const named *found = g_hash_table_lookup(map->all->by_name, &map->own->names[column]);
     while (found != NULL && map->taken[found->place]) found = found->namesake;
-    return settle(map, column, found != NULL ? found->place : TP_COLUMN_ABSENT);
+    if (found != NULL) return settle(map, column, found->place);
+    return settle(map, column,
+                  map->of_header ? find_similar(map, map->own->names[column]) : TP_COLUMN_ABSENT);
 }
 
 bool tp_columns_equal(const tp_columns *a, const tp_columns *b) {
@@ -101,7 +116,7 @@ bool tp_column_union_learn(tp_column_union *all, const tp_batch *batch, uint32_t
     /* Named columns keep their header, whatever else is there. */
     all->columns.numbered =
         batch->columns->numbered && (all->columns.numbered || all->columns.count == 0);
-    tp_column_map_reset(map, all, batch->columns);
+    tp_column_map_reset(map, all, batch);
     const bool every = !batch->sparse || batch->columns_complete;
     const uint32_t count = every ? batch->columns->count : rows > 0 ? batch->row_start[rows] : 0;
     for (uint32_t i = 0; i < count; i++)

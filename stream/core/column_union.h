@@ -20,11 +20,12 @@ enum { TP_COLUMN_ABSENT = -1, TP_COLUMN_UNSOUGHT = -2 };
 typedef struct tp_column_map {
     const tp_column_union *all;
     const tp_columns *own;
+    bool of_header; /* Its names may be spelled otherwise in the union. JSON's are exact. */
     int16_t places[TP_MAX_COLUMNS];
     bool taken[TP_MAX_COLUMNS];
 } tp_column_map;
 
-void tp_column_map_reset(tp_column_map *map, const tp_column_union *all, const tp_columns *own);
+void tp_column_map_reset(tp_column_map *map, const tp_column_union *all, const tp_batch *batch);
 int tp_column_map_seek(tp_column_map *map, uint16_t column);
 
 TP_INLINE int tp_column_map_place(tp_column_map *map, uint16_t column) {

@@ -27,6 +27,7 @@ struct tp_decoder {
 tp_decoder *tp_decoder_create(tp_plan *plan) {
     tp_decoder *decoder = g_new0(tp_decoder, 1);
     decoder->page.plan = plan;
+    decoder->page.fields.whole = plan->whole_fields;
     decoder->bindings = g_new0(tp_binding *, plan->view_count);
     decoder->views = g_new0(view_state, plan->view_count);
     return decoder;

@@ -9,6 +9,7 @@
 
 #include "stream/core/batch.h"
 #include "stream/core/calendar.h"
+#include "stream/core/context.h"
 
 typedef struct tp_plan tp_plan;
 typedef struct tp_reader tp_reader;
@@ -18,6 +19,7 @@ typedef struct tp_view {
     const tp_view_settings *settings;
     const tp_calendar *calendar;
     tp_needs needs;
+    const tp_context *context; /* For notices, or NULL. */
     const char *tag_separator; /* NULL for a comma. */
 } tp_view;
 

@@ -126,6 +126,16 @@ static bool is_currency_sign(const char *at) {
     return g_unichar_type(code) == G_UNICODE_CURRENCY_SYMBOL || code == U'元' || code == U'円';
 }
 
+/* One spelling for signs that differ only in width or by a space. Like any cell, it is padded. */
+static tp_text usual_spelling(tp_text sign) {
+    static const struct {
+        char other[TP_PADDING], usual[2 * TP_PADDING];
+    } signs[] = {{"￥", "¥"}, {"＄", "$"}, {"￡", "£"}, {"￦", "₩"}, {"US $", "US$"}};
+    for (size_t i = 0; sign.size > 2 && i < G_N_ELEMENTS(signs); i++)
+        if (tp_text_is(sign, signs[i].other)) return tp_text_of(signs[i].usual);
+    return sign;
+}
+
 /* Takes a sign such as $, US $ or 元, or a code such as EUR, and the spaces around it. */
 static tp_text take_currency(tp_text *text) {
     const tp_text rest = tp_text_trim(*text);
@@ -136,7 +146,7 @@ static tp_text take_currency(tp_text *text) {
     if (sign < rest.size && is_currency_sign(rest.data + sign))
         size = MIN(rest.size, (size_t)(g_utf8_next_char(rest.data + sign) - rest.data));
     *text = tp_text_trim((tp_text){rest.data + size, rest.size - size});
-    return (tp_text){rest.data, size};
+    return usual_spelling((tp_text){rest.data, size});
 }
 
 /* Takes one end of a range, whose currency must agree with any seen so far. */
@@ -200,6 +210,8 @@ tp_number_fault tp_number_parse(tp_cell cell, const tp_number_rules *rules, tp_d
     *value = TP_NO_VALUE;
     if (rules->listed) *currency = TP_EMPTY_CELL;
     if (tp_number_is_none(text)) return TP_NUMBER_OK;
+    /* What DBL_MAX is to a feed of doubles. Scaled, it would pass for a price. */
+    if (rules->scale > 1 && tp_text_is(text, "9223372036854775807")) return TP_NUMBER_OK;
     char mark = cell.kind == TP_CELL_NUMBER ? '.' : rules->mark;
     if (mark == 0) mark = has_byte(text, ',') ? tp_number_mark_shown(cell, rules->listed) : '.';
     if (mark == '?') return TP_NUMBER_WHICH_MARK;

@@ -68,6 +68,14 @@ static bool prepare_sets(tp_plan *plan, tp_error *err) {
     return true;
 }
 
+static void list_whole_fields(tp_plan *plan) {
+    for (size_t i = 0; i < plan->view_count; i++)
+        if (plan->views[i].view.needs.cells && plan->views[i].select_count == 0) return;
+    tp_text *names = tp_arena_new(&plan->arena, tp_text, plan->named->len);
+    for (guint i = 0; i < plan->named->len; i++) names[i] = tp_text_of(plan->named->pdata[i]);
+    plan->whole_fields = (tp_columns){.names = names, .count = plan->named->len};
+}
+
 tp_plan *tp_plan_create(const tp_read_settings *settings, const tp_view *views, size_t view_count,
                         bool live, tp_error *err) {
     tp_plan *plan = g_new(tp_plan, 1);
@@ -86,6 +94,7 @@ tp_plan *tp_plan_create(const tp_read_settings *settings, const tp_view *views, 
         plan->views[i].view = views[i];
         ok = prepare_view(plan, &plan->views[i], err);
     }
+    list_whole_fields(plan);
     if (ok) return plan;
     tp_plan_destroy(plan);
     return NULL;
@@ -146,6 +155,12 @@ bool tp_plan_skips(const tp_plan *plan, const tp_constant *folder) {
     for (size_t i = 0; i < plan->view_count; i++)
         if (!view_skips(&plan->views[i], folder)) return false;
     return true;
+}
+
+bool tp_plan_names(const tp_plan *plan, tp_text column) {
+    for (guint i = 0; i < plan->named->len; i++)
+        if (tp_name_resembles(tp_text_of(plan->named->pdata[i]), column)) return true;
+    return false;
 }
 
 void tp_plan_complain(tp_plan *plan, tp_demand *demand, const char *complaint) {

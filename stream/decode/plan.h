@@ -26,7 +26,7 @@ typedef struct tp_view_plan {
     bool bounds_zoned;
 
     atomic_int zoning; /* A tp_zoning: of the first input whose times were learned. */
-    atomic_bool had_rows, was_bound;
+    atomic_bool had_rows, was_bound, told_of_arrival;
     tp_error *unbound; /* Why live rows were rejected before any layout fitted. */
     /* Folders of this name were skipped on the guess that it is the key. */
     _Atomic(char *) key_folder;
@@ -41,7 +41,8 @@ struct tp_plan {
     tp_constant *sets;
     size_t set_count;
     char **records_path;
-    GPtrArray *named;                   /* Every column that an option names. */
+    GPtrArray *named;        /* Every column that an option names. */
+    tp_columns whole_fields; /* The same, unless some view shows all fields, which are flat. */
     uint32_t least_number, most_number; /* Of those named by number; 0 if none is. */
     pthread_mutex_t lock;               /* For `complaint` and `unbound`. */
     tp_arena arena;
@@ -56,5 +57,7 @@ TP_INLINE void tp_flag_raise(atomic_bool *flag) {
     if (!atomic_load_explicit(flag, memory_order_relaxed)) atomic_store(flag, true);
 }
 
+/* Whether some option names such a column. */
+bool tp_plan_names(const tp_plan *plan, tp_text column);
 void tp_plan_complain(tp_plan *plan, tp_demand *demand, const char *complaint);
 void tp_plan_note_unbound(tp_plan *plan, tp_view_plan *view, const tp_error *why);

@@ -16,6 +16,7 @@ typedef struct tp_time_rules {
     const char *format;       /* --time-format, or NULL. */
     bool date_is_trading_day; /* The date column is `tradingday`. */
     bool daily;               /* Non-zero offsets need a zone. */
+    bool from_json;           /* So no spreadsheet has rounded its numbers. */
     tp_kernel kernel;
 } tp_time_rules;
 

@@ -56,6 +56,27 @@ static void drop_layers(tp_content *content) {
     while (content->layer_count > 0) tp_bytes_destroy(content->layers[--content->layer_count]);
 }
 
+static bool refuse_format(const tp_content *content, const char *format, tp_error *err) {
+    return tp_fail(
+        err,
+        "%s: %s files are not read; convert it to CSV or JSON, plain or in gzip, zstd, xz or zip",
+        content->name, format);
+}
+
+/* Else these would be blamed on their encoding. */
+static bool check_is_text(const tp_content *content, tp_text head, tp_error *err) {
+    static const char *const formats[][2] = {{"PAR1\x15", "Parquet"},      {"Obj\x01", "Avro"},
+                                             {"BZh91A", "bzip2"},          {"7z\xBC\xAF", "7z"},
+                                             {"\x04\x22\x4D\x18", "LZ4"},  {"Rar!\x1A", "RAR"},
+                                             {"\xD0\xCF\x11\xE0", "Excel"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        const tp_text magic = tp_text_of(formats[i][0]);
+        if (head.size >= magic.size && memcmp(head.data, magic.data, magic.size) == 0)
+            return refuse_format(content, formats[i][1], err);
+    }
+    return true;
+}
+
 /* Stacks what it takes to get at the text. May be called again after TP_FLOW_WAIT. */
 static tp_flow unwrap(tp_content *content, tp_error *err) {
     for (;;) {
@@ -72,6 +93,7 @@ static tp_flow unwrap(tp_content *content, tp_error *err) {
         content->layers[content->layer_count++] =
             packing == TP_GZIP ? tp_gunzip_create(below) : tp_unpacker_create(below);
     }
+    if (!check_is_text(content, tp_buffer_text(&top(content)->peeked), err)) return TP_FLOW_ERROR;
     if (content->setup->encoding != NULL) {
         tp_bytes *transcoded = tp_transcoded_create(top(content), content->setup->encoding);
         content->layers[content->layer_count++] = transcoded;
@@ -124,6 +146,12 @@ static tp_flow open_archive(tp_content *content, tp_error *err) {
     return content->zip != NULL ? TP_FLOW_READY : TP_FLOW_ERROR;
 }
 
+static bool is_part_of_workbook(const char *member) {
+    return g_str_has_suffix(member, ".xml") &&
+           (strstr(member, "[Content_Types]") != NULL || strstr(member, "docProps/") != NULL ||
+            strstr(member, "xl/") != NULL);
+}
+
 tp_flow tp_content_next(tp_content *content, const char **member, tp_error *err) {
     *member = NULL;
     tp_flow flow = TP_FLOW_READY;
@@ -132,6 +160,10 @@ tp_flow tp_content_next(tp_content *content, const char **member, tp_error *err)
     if (content->zip != NULL) {
         drop_layers(content);
         flow = tp_zip_next(content->zip, member, err);
+        if (flow == TP_FLOW_READY && is_part_of_workbook(*member)) {
+            refuse_format(content, "Excel", err);
+            return TP_FLOW_ERROR;
+        }
     }
     return flow == TP_FLOW_READY ? unwrap(content, err) : flow;
 }

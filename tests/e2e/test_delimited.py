@@ -191,6 +191,37 @@ class Filters(Case):
         self.assertIn("A,2024-03-13T09:30:00", self.output("avg", "--stock", "A", stdin=text))
 
 
+class Names(Case):
+    def test_a_header_may_have_numbers_for_names(self):
+        self.assertEqual(self.output("cat", "--select", "name", stdin="name,2024\nx,5\n"), "name\nx\n")
+
+    def test_headers_that_differ_in_spelling_share_their_columns(self):
+        self.write("in/1.csv", "Symbol,last_price,b\nA,1,x\n")
+        self.write("in/2.csv", "LastPrice,symbol,B\n2,B,y\n")
+        self.write("in/3.csv", "SYMBOL,Symbol\nother,C\n")
+        self.assertEqual(
+            self.output("cat", "in"), "Symbol,last_price,b,B,SYMBOL\nA,1,x,,\nB,2,,y,\nC,,,,other\n"
+        )
+
+    def test_rows_can_be_partitioned_by_their_file(self):
+        self.write("in/a.csv", "v\n1\n")
+        self.write("in/b.jsonl", '{"v":2}\n')
+        self.output("cat", "in", "-o", "out/", "--partition-by", "_file")
+        self.assertEqual(self.read("out/%5Ffile=a/part-00000.csv"), "v\n1\n")
+        self.assertEqual(self.read("out/%5Ffile=b/part-00000.csv"), "v\n2\n")
+
+    def test_a_tier_of_the_input_neither_hides_ours_nor_is_lost(self):
+        text = "price,tier\n1,gold\n"
+        self.assertEqual(self.output("tiers", stdin=text), "price,tier,rank,tier\n1,gold,1,high\n")
+        for given in (text, '{"price":1,"tier":"gold"}'):
+            self.assertEqual(
+                self.output("tiers", "--to", "jsonl", stdin=given),
+                '{"price":1,"input_tier":"gold","rank":1,"tier":"high"}\n',
+            )
+        self.output("tiers", "-o", "out/", "--partition-by", "tier", stdin=text)
+        self.assertEqual(self.read("out/tier=high/part-00000.csv"), "price,input_tier,rank\n1,gold,1\n")
+
+
 class BadRows(Case):
     def rejects(self, text, *options):
         self.output("bars", "--rejects", "bad.jsonl", "--overwrite", *options, stdin=text)

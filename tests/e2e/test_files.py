@@ -1,5 +1,6 @@
 """Finite input: folders, pipes, compression and encodings."""
 
+import bz2
 import gzip
 import io
 import json
@@ -202,6 +203,10 @@ class Compression(RunningCase):
     def test_other_archives_are_refused_by_name(self):
         self.write("in.tar.gz", gzip.compress(bytes(1024)))
         self.refuses(1, ["tar"], "cat", "in.tar.gz")
+        self.refuses(1, ["bzip2"], "cat", stdin=bz2.compress(b"v\n1\n"))
+        self.refuses(1, ["Parquet"], "cat", stdin=b"PAR1\x15\x04\x15\x00")
+        self.write("in.xlsx", zipped({"[Content_Types].xml": "<Types/>\n"}))
+        self.refuses(1, ["in.xlsx", "Excel", "CSV"], "cat", "in.xlsx")
         self.refuses(1, ["another archive"], "cat", stdin=gzip.compress(zipped({"a.csv": "v\n"})))
 
 

@@ -92,5 +92,9 @@ class Roles(Case):
         rows = self.output("cat", "--set", "day=7", "--to", "jsonl", stdin='{"a":1}\n{"day":0}\n')
         self.assertEqual(rows, '{"a":1,"day":7}\n{"day":7}\n')
 
+    def test_a_selected_object_is_its_json_in_every_row(self):
+        rows = self.output("cat", "--select", "x,x.y", "--bare", stdin='{"x":{"y":1}}\n' * 200000)
+        self.assertEqual(set(rows.splitlines()), {'"{""y"":1}",1'})
+
     def test_a_repeated_key_has_its_last_value(self):
         self.assertIn(",5,1", self.output("avg", stdin=TICK % '1,"price":5'))

@@ -34,6 +34,16 @@ class Numbers(Case):
         self.assertEqual(self.read_prices(ticks(*nothing, "1.79769E+308", 2)), ["2"])
         self.assertEqual(self.read_prices(ticks("", "0"), "--keep-zero"), ["0"])
 
+    def test_the_greatest_integer_is_no_scaled_price(self):
+        text = "symbol,date,bid,ask\nA,20240301,5250000000,9223372036854775807\n"
+        got = self.output("avg", "--bare", "--price-scale", "1000000000", stdin=text)
+        self.assertEqual(got.split(",")[3], "5.25")
+
+    def test_a_currency_sign_may_be_wide_or_spaced(self):
+        for prices in ("¥12\n￥9\n", "US $12\nUS$9\n"):
+            got = self.output("tiers", "--bare", stdin="price\n" + prices)
+            self.assertEqual([row.split(",")[1] for row in got.splitlines()], ["2", "1"])
+
     def test_what_is_not_a_number(self):
         for text in (".", "1.2.3", "1e", "1 2", "--1", "12,34,5", "0x10", "inf", "1e999", "5%"):
             with self.subTest(text):

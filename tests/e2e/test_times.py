@@ -178,6 +178,32 @@ class Times(Case):
             [row[2:18] for row in got.split()], ["2024-02-01T10:00", "2024-02-13T10:00"]
         )
 
+    def test_an_exponent_is_read_where_no_digits_were_lost(self):
+        def starts(rows, *options, header="symbol,time,price\n", form="A,%s,1\n"):
+            text = header + "".join(form % time for time in rows)
+            got = self.output("avg", "--bare", "--window", "1ms", *options, stdin=text)
+            return [row.split(",")[1][11:] for row in got.split()]
+
+        short = ["1.7093034E9"]
+        self.assertEqual(
+            starts([*short, "1.709303401125e+09", "1.709303402000000000e+12"] * 40),
+            ["14:30:00.000Z", "14:30:01.125Z", "14:30:02.000Z"],
+        )
+        self.assertEqual(starts(["2.0240301093001e13"]), ["09:30:01.000"])
+        self.assertEqual(starts(short, "--time-format", "s"), ["14:30:00.000Z"])
+        record = '{"symbol":"A","time":%s,"price":1}\n'
+        self.assertEqual(starts(short, header="", form=record), ["14:30:00.000Z"])
+        for rounded in ("1.70930E+12", "1.7093034e+09", "2.024030109e13"):
+            text = f"symbol,time,price\nA,{rounded},1\n"
+            self.refuses(1, [rounded, "lost digits", "--time-format"], "avg", stdin=text)
+
+    def test_cat_takes_sessions_to_date_night_ticks(self):
+        head, night = "symbol,TradingDay,time\n", "A,20240304,21:30:00\n"
+        call = ["cat", self.write("in.csv", head + night + "A,20240304,10:00:00\n")]
+        call += ["--until", "2024-03-02"]
+        self.refuses(1, ["--sessions"], *call)
+        self.assertEqual(self.output(*call, "--sessions", "21:00-23:00,9:00-15:00"), head + night)
+
     def test_a_wrong_calendar_is_refused(self):
         ticks = self.write("in.csv", "symbol,time,price\nA,2024-03-01 09:30:00,1\n")
         self.refuses(2, ["Asia/Tokio", "Asia/Tokyo"], "avg", ticks, "--tz", "Asia/Tokio")

@@ -94,6 +94,11 @@ class Windows(Case):
         posts = '{"tags":["a,b"," c ","-",""]}\n{"tags":"c,d"}\n{"tags":[]}\n'
         self.assertEqual(self.output("tags", "--bare", stdin=posts), 'c,2\n"a,b",1\nd,1\n')
 
+    def test_a_file_with_no_time_goes_by_arrival_and_says_so(self):
+        done = self.call("tags", self.write("in.csv", "id,tags\n1,a\n"), "--window", "1d")
+        self.assertEqual((done.returncode, done.stdout[-7:]), (0, ",1,a,1\n"))
+        self.assertEqual(done.stderr.count("--time"), 1)
+
     def test_a_cell_may_hold_very_many_tags(self):
         cell = "|".join(["a", "bb", "a"] * 5000)
         found = self.output("tags", "--separator", "|", "--bare", stdin=f"id,tags\n1,{cell}\n")

@@ -40,6 +40,7 @@ typedef struct tp_json_fields {
     uint16_t *slots;
     uint32_t slot_mask;
     const tp_columns *wanted; /* NULL for all. */
+    tp_columns whole;         /* Wanted with all: an object of such a name is a value too. */
     char **position_names;    /* --columns, or NULL. */
     tp_arena *arena;
 } tp_json_fields;

@@ -84,6 +84,12 @@ static tp_column hidden(const binder *b, const char *name) {
     return tp_catalog_find(&b->catalog, tp_text_of(name), &rival);
 }
 
+/* Of the input's own, by exactly this name. */
+static bool has_column(const binder *b, const char *name) {
+    const tp_column *rival, *found = tp_catalog_match(&b->catalog, tp_text_of(name), &rival);
+    return found != NULL && tp_text_is(found->name, name);
+}
+
 /* Then no column could tell stocks apart. */
 static bool every_column_has_a_role(const binder *b) {
     for (uint32_t i = 0; i < b->catalog.count; i++) {
@@ -129,10 +135,7 @@ static void bind_time(binder *b, const tp_needs *needs) {
     const bool given =
         b->settings->roles[TP_ROLE_TIME] != NULL || b->settings->roles[TP_ROLE_DATE] != NULL;
     if (!required && needs->time != TP_IF_FOUND && !(needs->time == TP_IF_GIVEN && given)) return;
-    const tp_column date = hidden(b, "date");
-    if (needs->time_unless_dated && is_there(&date) && tp_text_is(date.name, "date") &&
-        !tp_view_has_bounds(b->view))
-        return;
+    if (needs->time_unless_dated && has_column(b, "date") && !tp_view_has_bounds(b->view)) return;
     const bool has_time = bind_role(b, TP_ROLE_TIME);
     if (roles[TP_ROLE_TIME].origin >= TP_FROM_MESSAGE_TIME) return;
     const bool has_date = bind_role(b, TP_ROLE_DATE);
@@ -144,8 +147,7 @@ static void bind_time(binder *b, const tp_needs *needs) {
     roles[TP_ROLE_TIME] = roles[TP_ROLE_DATE];
     roles[TP_ROLE_DATE] = (tp_column){0};
     if (has_date) return;
-    /* The moment at which a stored file is read says nothing about its rows. */
-    if (needs->arrival_time && (input->is_topic || b->plan->live || !input->has_place))
+    if (needs->arrival_time)
         roles[TP_ROLE_TIME] = hidden(b, input->is_topic ? "_timestamp" : "_arrival");
     else if (required)
         refuse(b, NULL, "no column holds the time; name one with --time");
@@ -200,8 +202,8 @@ static void bind_shown(binder *b) {
     tp_binding *binding = b->binding;
     const size_t selected = b->view->select_count;
     const size_t most = selected > 0 ? selected : b->catalog.count;
-    tp_text *names = tp_arena_new(&binding->arena, tp_text, most);
-    binding->shown = tp_arena_new(&binding->arena, tp_column, most);
+    tp_text *names = tp_arena_new(&binding->arena, tp_text, most + 1);
+    binding->shown = tp_arena_new(&binding->arena, tp_column, most + 1);
     binding->sparse = selected == 0 && b->catalog.table->json;
     uint32_t count = 0;
     for (size_t i = 0; i < most; i++) {
@@ -211,6 +213,12 @@ static void bind_shown(binder *b) {
                            : b->catalog.columns[i].name;
         binding->shown[count] =
             selected > 0 ? find_or_await(b, names[count]) : b->catalog.columns[i];
+        count++;
+    }
+    if (selected == 0 && b->view->view.needs.file_column && count < TP_MAX_COLUMNS &&
+        !has_column(b, "_file")) {
+        binding->shown[count] = hidden(b, "_file");
+        names[count] = binding->shown[count].name;
         count++;
     }
     const bool numbers_asked_for = b->plan->least_number > 0 || b->plan->settings->header == TP_NO;
@@ -234,6 +242,7 @@ tp_binding *tp_bind(tp_plan *plan, size_t view, const tp_input *input, const tp_
     binding->time_rules = (tp_time_rules){.calendar = b.view->view.calendar,
                                           .format = b.settings->time_format,
                                           .daily = b.view->view.needs.daily,
+                                          .from_json = table->json,
                                           .kernel = plan->kernel};
     for (tp_role role = 0; role < TP_ROLE_COUNT; role++)
         if (b.settings->roles[role] != NULL) b.given[role] = hidden(&b, b.settings->roles[role]);

@@ -105,10 +105,7 @@ static uint32_t count_known_names(tp_outline *outline, const tp_plan *plan, uint
         if (column == 0 && line->comment)
             cell = tp_text_trim((tp_text){cell.data + 1, cell.size - 1});
         if (cell.size == 0 || tp_is_value(cell)) continue;
-        bool is_known = tp_is_role_name(cell);
-        for (guint i = 0; !is_known && i < plan->named->len; i++)
-            is_known = tp_name_resembles(tp_text_of(plan->named->pdata[i]), cell);
-        known += is_known;
+        known += tp_is_role_name(cell) || tp_plan_names(plan, cell);
     }
     return known;
 }

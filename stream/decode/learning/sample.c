@@ -184,6 +184,20 @@ static tp_lesson check_zoning(const sample *s, tp_binding *binding) {
     return unclear_at(s, binding, 0, &problem);
 }
 
+/* The moment at which a stored file is read says little about its rows. */
+static void tell_of_arrival(const sample *s, const tp_binding *binding) {
+    tp_view_plan *view = &s->page->plan->views[s->view];
+    const tp_input *input = s->page->chunk->input;
+    if (binding->roles[TP_ROLE_TIME].origin != TP_FROM_ARRIVAL || s->page->plan->live ||
+        !input->has_place || view->view.settings->roles[TP_ROLE_TIME] != NULL ||
+        view->view.context == NULL || atomic_exchange(&view->told_of_arrival, true))
+        return;
+    tp_notify(
+        view->view.context,
+        "%s: no column holds the time, so windows go by when rows are read; name one with --time",
+        input->name);
+}
+
 static tp_lesson learn_times(const sample *s, tp_binding *binding) {
     const tp_time_cells cells = {values_of(s, &binding->roles[TP_ROLE_TIME]),
                                  values_of(s, &binding->roles[TP_ROLE_DATE]),
@@ -191,6 +205,7 @@ static tp_lesson learn_times(const sample *s, tp_binding *binding) {
     tp_lessons *lessons = &binding->lessons;
     lessons->spelled = cells.time == NULL;
     if (cells.time == NULL) return TP_LEARNED;
+    tell_of_arrival(s, binding);
     uint32_t row = 0;
     tp_error problem;
     const tp_time_lesson lesson =

@@ -218,6 +218,12 @@ static bool heads_values(tp_outline *outline) {
     return false;
 }
 
+static bool has_named_column(const tp_plan *plan, tp_outline *outline) {
+    for (uint32_t column = 0; column < tp_outline_line(outline, outline->header)->filled; column++)
+        if (tp_plan_names(plan, tp_outline_cell(outline, outline->header, column))) return true;
+    return false;
+}
+
 static bool has_header(tp_plan *plan, const tp_input *input, tp_outline *outline, tp_table *bare) {
     if (plan->settings->header != TP_UNSAID) return plan->settings->header == TP_YES;
     if (count_numbering(outline) > 3) return true;
@@ -227,8 +233,8 @@ static bool has_header(tp_plan *plan, const tp_input *input, tp_outline *outline
         return repeats_names(outline, &bare->columns) ||
                has_words_for_values(plan, input, outline, bare);
     if (outline->known_names > 0) return true;
-    return bare->columns.numbered &&
-           (!tp_outline_line(outline, outline->header)->valued || heads_values(outline));
+    return bare->columns.numbered && (!tp_outline_line(outline, outline->header)->valued ||
+                                      heads_values(outline) || has_named_column(plan, outline));
 }
 
 static tp_lesson unfit(tp_error *err, const tp_input *input, const char *problem) {

@@ -23,7 +23,8 @@ static const char *const reasons[] = {
     [TP_TIME_HOUR_LOST] = "has minutes and seconds, but has lost its hour, as happens in a "
                           "spreadsheet; export the file again with whole times",
     [TP_TIME_EXPONENT] = "has an exponent and may have lost digits, as happens in a spreadsheet; "
-                         "export the file again with whole numbers",
+                         "export the file again with whole numbers or, if it is exact, give its "
+                         "unit with --time-format s, ms, us or ns",
     [TP_TIME_ZONE_NAME] = "names a zone without its offset; write that name into the pattern of "
                           "--time-format, and give the zone with --tz",
     [TP_TIME_PATTERN_DIFFERS] = "does not fit --time-format",

@@ -154,6 +154,17 @@ static doubt doubt_epochs(const tp_time_reader *reader, uint32_t count) {
     return (doubt){likely ? TP_TIME_STAMP_OR_EPOCH : TP_TIME_READ, first_row};
 }
 
+/* A spreadsheet rounds every value of a column; other programs only leave off trailing zeros. */
+static bool has_exact_exponents(const tp_time_reader *reader, uint32_t count) {
+    uint32_t exact = 0, others = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        tp_plain_number plain;
+        if (tp_expand_exponent(tp_cell_text(reader->cells.time[row]), &plain))
+            ++*(plain.shows_seconds ? &exact : &others);
+    }
+    return is_many(exact, others);
+}
+
 /* What came of reading the whole sample. */
 typedef struct tally {
     uint32_t read, zoned;
@@ -210,6 +221,7 @@ static tp_time_lesson learn_from_all(const tp_time_rules *rules, tp_time_cells c
     *spelling = (tp_time_spelling){0};
     tp_time_reader_start(&reader, rules, spelling, cells);
     reader.learned = true;
+    reader.exponents |= has_exact_exponents(&reader, count);
     doubt found = cells.date != NULL ? learn_digits(&reader, count) : (doubt){0};
     if (found.fault == TP_TIME_READ && rules->format == NULL) found = doubt_epochs(&reader, count);
     tally seen = read_sample(&reader, count);
@@ -230,6 +242,7 @@ static tp_time_lesson learn_from_all(const tp_time_rules *rules, tp_time_cells c
     spelling->learned[TP_LEARNED_ORDER] = (uint8_t)reader.order;
     spelling->learned[TP_LEARNED_DIGITS] = (uint8_t)reader.digits;
     spelling->learned[TP_LEARNED_PADDED] = reader.padded;
+    spelling->learned[TP_LEARNED_EXPONENTS] = reader.exponents;
     return TP_TIMES_LEARNED;
 }
 

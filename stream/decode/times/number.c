@@ -105,3 +105,33 @@ tp_time_fault tp_read_number(tp_text text, tp_reading *reading) {
     }
     return TP_TIME_NUMBER_SIZE;
 }
+
+bool tp_expand_exponent(tp_text text, tp_plain_number *plain) {
+    enum { MOST_PLACES = 32, EPOCH_DIGITS = 10, STAMP_DIGITS = 14 };
+    if (tp_count_digits(text) != 1) return false;
+    const char first = *text.data;
+    tp_take_digits(&text, 1);
+    tp_take_decimal_mark(&text);
+    const tp_text places = {text.data, tp_count_digits(text)};
+    text = (tp_text){text.data + places.size, text.size - places.size};
+    int exponent = 0;
+    if (!tp_take_word(&text, "e")) return false;
+    tp_take_char(&text, '+');
+    if (!tp_take_number(&text, 1, 3, &exponent) || text.size > 0 || exponent > MOST_PLACES)
+        return false;
+
+    const size_t whole = (size_t)exponent + 1;
+    size_t kept = MIN(places.size, MOST_PLACES);
+    while (kept > 0 && places.data[kept - 1] == '0') kept--;
+    *plain = (tp_plain_number){0};
+    char *start = plain->space + TP_PADDING, *at = start;
+    *at++ = first;
+    for (size_t i = 1; i < MAX(whole, kept + 1); i++) {
+        if (i == whole) *at++ = '.';
+        *at++ = (char)(i <= kept ? places.data[i - 1] : '0');
+    }
+    plain->text = (tp_text){start, (size_t)(at - start)};
+    const bool packed = whole == STAMP_DIGITS || whole == STAMP_DIGITS + 3;
+    plain->shows_seconds = places.size + 1 >= (packed ? STAMP_DIGITS : EPOCH_DIGITS);
+    return true;
+}

@@ -33,7 +33,13 @@ typedef enum tp_time_fault {
 } tp_time_fault;
 
 /* The next three are saved in tp_time_spelling, so their numbers must last. */
-enum { TP_LEARNED_AT_ALL, TP_LEARNED_ORDER, TP_LEARNED_DIGITS, TP_LEARNED_PADDED };
+enum {
+    TP_LEARNED_AT_ALL,
+    TP_LEARNED_ORDER,
+    TP_LEARNED_DIGITS,
+    TP_LEARNED_PADDED,
+    TP_LEARNED_EXPONENTS
+};
 
 typedef enum tp_date_order {
     TP_ORDER_UNKNOWN = 0,
@@ -113,7 +119,8 @@ typedef struct tp_time_reader {
     bool learned, zoned;
     tp_date_order order;
     tp_clock_digits digits;
-    bool padded; /* Those digits keep their leading zeros. */
+    bool padded;    /* Those digits keep their leading zeros. */
+    bool exponents; /* A number with an exponent has lost no digits but zeros. */
     tp_daytime daytime;
     tp_time_format_parts format; /* Set only if the rules have one. */
 } tp_time_reader;
@@ -155,6 +162,15 @@ tp_time_fault tp_read_packed_stamp(tp_text text, tp_reading *reading);
 tp_time_fault tp_read_clock_digits(tp_text text, tp_clock_digits width, tp_reading *reading);
 tp_time_fault tp_read_count(tp_text text, int64_t unit_ns, bool since_midnight,
                             tp_reading *reading);
+
+/* A number with an exponent, written out without one. */
+typedef struct tp_plain_number {
+    char space[TP_PADDING + 48 + TP_PADDING];
+    tp_text text;
+    bool shows_seconds; /* It was written with enough digits for that. */
+} tp_plain_number;
+/* False if `text` is no such number. */
+bool tp_expand_exponent(tp_text text, tp_plain_number *plain);
 
 /* pattern.c */
 void tp_time_format_split(const char *format, tp_time_format_parts *parts);

@@ -10,6 +10,8 @@ void tp_time_reader_start(tp_time_reader *reader, const tp_time_rules *rules,
     reader->order = spelling->learned[TP_LEARNED_ORDER];
     reader->digits = MIN(spelling->learned[TP_LEARNED_DIGITS], TP_HHMMSS_NANOS);
     reader->padded = spelling->learned[TP_LEARNED_PADDED];
+    reader->exponents =
+        rules->from_json || rules->format != NULL || spelling->learned[TP_LEARNED_EXPONENTS];
     reader->daytime = rules->date_is_trading_day ? tp_calendar_daytime(rules->calendar)
                                                  : (tp_daytime){0, TP_NEVER};
     if (rules->format != NULL) tp_time_format_split(rules->format, &reader->format);
@@ -79,6 +81,20 @@ static tp_time_fault read_as_told(const tp_time_reader *reader, tp_text text, tp
     return TP_TIME_READ;
 }
 
+static tp_time_fault read_spelled_out(const tp_time_reader *reader, tp_text text,
+                                      tp_reading *reading) {
+    return (reader->rules->format != NULL ? read_as_told : read_freely)(reader, text, reading);
+}
+
+static tp_time_fault read_time(const tp_time_reader *reader, tp_text text, tp_reading *reading) {
+    tp_plain_number plain;
+    if (!tp_expand_exponent(text, &plain)) return read_spelled_out(reader, text, reading);
+    if (!plain.shows_seconds && !reader->exponents) return TP_TIME_EXPONENT;
+    const tp_time_fault fault = read_spelled_out(reader, plain.text, reading);
+    reading->clock = (tp_clock_text){.kind = TP_CLOCK_IRREGULAR};
+    return fault;
+}
+
 tp_time_fault tp_read_day(const tp_time_reader *reader, tp_text text, tp_reading *reading) {
     if (text.size == 0) return TP_TIME_EMPTY;
     const bool told = reader->rules->format != NULL && reader->format.date.has_date;
@@ -135,8 +151,7 @@ tp_time_fault tp_read_row_time(const tp_time_reader *reader, uint32_t row, tp_ro
     *time = (tp_row_time){.reading = TP_NO_READING, .culprit = text};
     tp_reading *reading = &time->reading;
     if (text.size == 0) return TP_TIME_EMPTY;
-    tp_time_fault fault = reader->rules->format != NULL ? read_as_told(reader, text, reading)
-                                                        : read_freely(reader, text, reading);
+    tp_time_fault fault = read_time(reader, text, reading);
     if (fault == TP_TIME_READ && reading->day == TP_NO_DAY)
         fault = take_day_from_date(reader, row, time);
     if (fault != TP_TIME_READ) return fault;

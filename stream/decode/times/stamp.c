@@ -139,15 +139,6 @@ static tp_time_fault settle_order(figures found, tp_date_order learned, tp_readi
     return agreed && reading->orders != TP_YEAR_FIRST ? TP_TIME_READ : TP_TIME_ORDER_UNKNOWN;
 }
 
-static bool has_exponent(tp_text text) {
-    if (tp_count_digits(text) != 1) return false;
-    tp_take_digits(&text, 1);
-    if (tp_take_decimal_mark(&text)) tp_take_fraction(&text);
-    if (!tp_take_word(&text, "e")) return false;
-    tp_take_char(&text, '+');
-    return tp_whole_digits(text) > 0;
-}
-
 /* A time of day, which kdb+ and pandas write as a span of no days. */
 static bool take_up_to_colons(tp_text *rest) {
     if (tp_take_word(rest, "0D") || tp_take_word(rest, "0 days ")) return true;
@@ -171,5 +162,5 @@ tp_time_fault tp_read_stamp(tp_text text, tp_date_order order, tp_reading *readi
         fault = tp_take_clock(&text, reading);
         return fault != TP_TIME_READ ? fault : tp_read_zone(text, reading);
     }
-    return has_exponent(text) ? TP_TIME_EXPONENT : read_named_month(text, reading);
+    return read_named_month(text, reading);
 }
