@@ -52,7 +52,7 @@ static const tp_option role_options[] = {
      "A strptime pattern for the date and time, or one of s, ms, us and ns", .saved = true},
     {"price-scale", TP_VALUE_COUNT, "N", TASK(view.price_scale), PRICED | TP_TIERS,
      "Divide prices by N", .most = 1000000000000, .saved = true},
-    {"keep-zero", TP_VALUE_FLAG, NULL, TASK(view.keep_zero), PRICED,
+    {"keep-zero", TP_VALUE_FLAG, NULL, TASK(view.keep_zero), PRICED | TP_TIERS,
      "Take 0 as a price, not as the lack of one", .saved = true},
     {0},
 };

@@ -192,8 +192,26 @@ class Filters(Case):
 
 
 class Names(Case):
+    def test_a_title_may_be_as_wide_as_the_header(self):
+        table = "symbol,time,price\nA,2024-03-01 09:30,1\n"
+        for title in ("Trades, March 1, 2024", "Trades\nMade by,me,2024-03-01", "Trades"):
+            for roles in ([], ["--key", "1", "--time", "2", "--price", "3"]):
+                got = self.output("avg", *roles, stdin=f"{title}\n{table}")
+                self.assertEqual(got, self.output("avg", stdin=table))
+        listed = "name,price\nmug,1\n"
+        self.assertEqual(self.output("cat", stdin="Prices, March\n" + listed), listed)
+
+    def test_no_row_is_taken_for_a_title(self):
+        for first in ("big box,,", "# 1 seller,5,x"):
+            text = f"{first}\nmug,6,x\nlid,7,x\n"
+            self.assertEqual(self.output("cat", "--columns", "a,b,c", "--bare", stdin=text), text)
+        for text in ("name,kind\ncode,price\nx,y\n", "my field,value\nsize,5\ncode,last\nvol,6\n"):
+            self.assertEqual(self.output("cat", stdin=text), text)
+
     def test_a_header_may_have_numbers_for_names(self):
-        self.assertEqual(self.output("cat", "--select", "name", stdin="name,2024\nx,5\n"), "name\nx\n")
+        self.assertEqual(
+            self.output("cat", "--select", "name", stdin="name,2024\nx,5\n"), "name\nx\n"
+        )
 
     def test_headers_that_differ_in_spelling_share_their_columns(self):
         self.write("in/1.csv", "Symbol,last_price,b\nA,1,x\n")
@@ -219,7 +237,9 @@ class Names(Case):
                 '{"price":1,"input_tier":"gold","rank":1,"tier":"high"}\n',
             )
         self.output("tiers", "-o", "out/", "--partition-by", "tier", stdin=text)
-        self.assertEqual(self.read("out/tier=high/part-00000.csv"), "price,input_tier,rank\n1,gold,1\n")
+        self.assertEqual(
+            self.read("out/tier=high/part-00000.csv"), "price,input_tier,rank\n1,gold,1\n"
+        )
 
 
 class BadRows(Case):

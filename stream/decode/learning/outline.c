@@ -3,7 +3,7 @@
 #include "stream/decode/numbers.h"
 #include "stream/decode/roles.h"
 
-enum { SAMPLE_LINES = 48, MOST_COMMENT_LINES = 10000 };
+enum { SAMPLE_LINES = 48, MOST_COMMENT_LINES = 10000, MOST_WIDE_TITLES = 4 };
 
 bool tp_is_value(tp_text text) {
     size_t digits = 0;
@@ -123,13 +123,43 @@ static bool is_prose(tp_outline *outline, uint32_t at) {
     const bool fits = has_usual_width(outline, line);
     if (at == 0 && text.size <= 5 && strncmp(text.data, "sep=", 4) == 0) return true; /* Excel's. */
     if (line->comment)
-        return !fits || line->nonempty < outline->usual_width / 2 || text.data[1] == ' ';
-    return (!fits || (line->nonempty == 1 && outline->usual_width > 2)) && !line->valued &&
-           memchr(text.data, ' ', text.size) != NULL;
+        return !fits || line->nonempty < outline->usual_width / 2 ||
+               (text.data[1] == ' ' && !line->valued);
+    return !fits && !line->valued && memchr(text.data, ' ', text.size) != NULL;
 }
 
 static bool is_followed_by_values(const tp_outline *outline, uint32_t at) {
     return at + 1 < outline->lines->len && tp_outline_line(outline, at + 1)->valued;
+}
+
+/* Whether a line has a word or a phrase in a column that holds a value below `header`. */
+static bool is_unlike_rows(tp_outline *outline, uint32_t at, uint32_t header) {
+    for (uint32_t column = 0; column < tp_outline_line(outline, header)->filled; column++) {
+        const tp_text cell = tp_outline_cell(outline, at, column);
+        if (tp_is_value(tp_outline_cell(outline, header + 1, column)) && !tp_is_value(cell) &&
+            !tp_number_is_none(cell))
+            return true;
+    }
+    return false;
+}
+
+/* A title may have as many separators as a row, as "Trades, March" can. Then a plain header must
+ * follow soon. */
+static bool is_wide_title(tp_outline *outline, const tp_plan *plan, uint32_t at) {
+    const tp_text text = tp_frame_record(&outline->frame, tp_outline_line(outline, at)->record);
+    const uint32_t least = memchr(text.data, ' ', text.size) != NULL ? 1 : 2;
+    for (uint32_t below = at + 1; below < MIN(outline->lines->len, at + MOST_WIDE_TITLES);
+         below++) {
+        const tp_line *line = tp_outline_line(outline, below);
+        if (line->valued || !has_usual_width(outline, line) ||
+            !is_followed_by_values(outline, below))
+            continue;
+        const uint32_t known = count_known_names(outline, plan, below);
+        return known >= least && 2 * known >= MIN(line->nonempty, 4) &&
+               known > outline->known_names && is_unlike_rows(outline, at, below) &&
+               (outline->known_names == 0 || below == at + 1);
+    }
+    return false;
 }
 
 /* The header is the line with the most known names among those that have only titles above them;
@@ -157,8 +187,11 @@ static void find_header(tp_outline *outline, const tp_plan *plan) {
             found_words = true;
         }
         if (line->comment) continue;
-        if (has_usual_width(outline, line) && (line->nonempty > 2 || line->nonempty == line->width))
+        if (has_usual_width(outline, line) &&
+            (line->nonempty > 2 || line->nonempty == line->width)) {
+            if (is_wide_title(outline, plan, at)) continue;
             break;
+        }
         if (has_usual_width(outline, line) || line->nonempty == 1)
             widest_title = MAX(widest_title, line->nonempty);
         else

@@ -117,9 +117,10 @@ static void number_columns(tp_table *table, const tp_plan *plan, const tp_outlin
                            tp_text text) {
     /* The first row sets the width, unless it is plainly the odd one. */
     const uint32_t first = outline->first_row;
-    const bool outvoted = outline->lines->len > first + 3 &&
-                          tp_outline_line(outline, first + 1)->width == outline->usual_width &&
-                          tp_outline_line(outline, first + 2)->width == outline->usual_width;
+    const bool outvoted = outline->header > first ||
+                          (outline->lines->len > first + 3 &&
+                           tp_outline_line(outline, first + 1)->width == outline->usual_width &&
+                           tp_outline_line(outline, first + 2)->width == outline->usual_width);
     uint32_t count = outvoted ? outline->usual_width : tp_outline_line(outline, first)->width;
     table->full_width = count = MIN(count, TP_MAX_COLUMNS + 1);
     const tp_text rows = {text.data + begin_of(outline, first),
