@@ -51,7 +51,7 @@ static void bar_add(void *const *states, const tp_batch *batch, uint32_t from, u
         bar *self = states[row];
         add_price(self, batch, row);
         if (batch->size[row] == TP_NO_VALUE) continue;
-        self->sized = true;
+        if (G_UNLIKELY(!self->sized)) self->sized = true; /* A store would stall the next count. */
         tp_sum_add(&self->volume, batch->size[row]);
         tp_wide_add_product(&self->turnover, batch->price[row], batch->size[row]);
     }

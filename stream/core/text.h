@@ -78,6 +78,7 @@ TP_INLINE bool tp_text_may_need_trim(tp_text text) {
     enum { STARTS = 1, ENDS = 2 };
     static const uint8_t spaces[256] = {['\t' ... '\r'] = STARTS | ENDS,
                                         [' '] = STARTS | ENDS,
+                                        ['\0'] = STARTS | ENDS,
                                         [0xC2] = STARTS,
                                         [0xE2] = STARTS,
                                         [0xE3] = STARTS,

@@ -84,25 +84,33 @@ static int find_field(const tp_page *page, const tp_column *column) {
     return fits ? found : -1;
 }
 
+/* With no branch, as the order of fields may be any. */
+TP_INLINE uint32_t find_cell(const tp_cell *cells, uint32_t first, uint32_t until, int field) {
+    uint32_t at = until;
+    for (uint32_t other = first; other < until; other++)
+        at -= (cells[other].column == field) * (until - other);
+    return at;
+}
+
 /* Looks first where the record before had the field, for as long as that pays. */
 static void field_column(const tp_selection *selection, int field, tp_cell model, tp_cell *out,
                          size_t stride) {
-    const uint32_t *firsts = tp_frame_firsts(selection->frame);
+    enum { MOST_MISSES = TP_BATCH_ROWS / 16, FEW_CELLS = 8 };
+    const uint32_t *firsts = tp_frame_firsts(selection->frame), *records = selection->records;
     const tp_cell *cells = tp_frame_cells(selection->frame);
     uint32_t guess = 0, misses = 0;
-    for (uint32_t i = 0, count = selection->count; i < count; i++, out += stride) {
-        const uint32_t first = firsts[selection->records[i]],
-                       until = firsts[selection->records[i] + 1];
+    for (const uint32_t *end = records + selection->count; records < end;
+         records++, out += stride) {
+        const uint32_t *bounds = firsts + *records, first = bounds[0], until = bounds[1];
         uint32_t at = first + guess;
-        if (G_UNLIKELY(misses > TP_BATCH_ROWS / 16 && until - first < 8) || at >= until ||
-            cells[at].column != field) {
-            at = until;
-            for (uint32_t other = first; other < until; other++)
-                at -= (cells[other].column == field) * (until - other);
-            guess = at < until ? at - first : guess;
-            misses++;
+        if (G_LIKELY(at < until && cells[at].column == field)) {
+            *out = cells[at];
+        } else {
+            at = find_cell(cells, first, until, field);
+            *out = *(at < until ? &cells[at] : &model);
+            const bool give_up = ++misses > MOST_MISSES && until - first < FEW_CELLS;
+            guess = give_up ? FEW_CELLS : at < until ? at - first : guess;
         }
-        *out = *(at < until ? &cells[at] : &model);
         out->column = model.column;
     }
 }
@@ -155,11 +163,9 @@ bool tp_page_column(tp_page *page, const tp_selection *selection, const tp_colum
 bool tp_page_values(tp_page *page, const tp_selection *selection, const tp_column *column,
                     tp_cell *out) {
     const bool found = tp_page_column(page, selection, column, 0, out, 1);
-    if (column->origin == TP_FROM_CELL && !selection->frame->untidy) return found;
+    if (!found || (column->origin == TP_FROM_CELL && !selection->frame->untidy)) return found;
     for (tp_cell *cell = out, *end = out + selection->count; cell < end; cell++) {
-        const int8_t first = (int8_t)cell->data[0],
-                     last = (int8_t)cell->data[(int64_t)cell->size - 1];
-        if (G_UNLIKELY(MIN(first, last) <= ' '))
+        if (G_UNLIKELY(cell->size > 0 && tp_text_may_need_trim(tp_cell_text(*cell))))
             *cell = with_text(*cell, tp_text_trim(tp_cell_text(*cell)));
     }
     return found;

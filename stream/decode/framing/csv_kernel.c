@@ -38,14 +38,15 @@ TP_INLINE uint64_t note_edges(const block *b, tp_dialect dialect, uint64_t after
     const char next = b->text[TP_BLOCK_BYTES];
     const uint64_t ends_next = (uint64_t)(next == dialect.newline) << 63;
     const uint64_t returns = tp_block_match(b->text, '\r') & b->low & (b->ends >> 1 | ends_next);
+    seen->returns |= returns;
+    seen->wide |= tp_bytes_mask(tp_block_union(b->text));
+    if (seen->untidy != 0) return returns;
     const uint64_t edges = b->marks | b->quotes | returns;
     const bool edge_next = next == dialect.delimiter || next == '"' || next == '\r';
     const uint64_t edge_before = after_mark | (b->text[-1] == '"');
     const uint64_t beside =
         edges << 1 | edge_before | edges >> 1 | ends_next | (uint64_t)edge_next << 63;
     seen->untidy |= b->low & ~returns & beside;
-    seen->returns |= returns;
-    seen->wide |= tp_bytes_mask(tp_block_union(b->text));
     return returns;
 }
 
@@ -73,7 +74,8 @@ TP_INLINE bool scan_block(scanner *s, tp_dialect dialect, uint32_t at, uint64_t 
     b.marks = (tp_block_match(b.text, dialect.delimiter) & within) | b.ends;
     b.quotes = tp_block_match(b.text, '"') & within;
     b.low = tp_block_not_plain(b.text) & within & ~b.marks;
-    const uint64_t returns = b.low != 0 ? note_edges(&b, dialect, s->after_mark, seen) : 0;
+    const uint64_t returns =
+        (b.low | seen->untidy) != 0 ? note_edges(&b, dialect, s->after_mark, seen) : 0;
     uint64_t odd = 0;
     if ((b.quotes | seen->inside | seen->close) != 0) {
         odd = apply_quotes(&b, s->after_mark, returns, seen) & within;

@@ -86,7 +86,8 @@ void tp_frame_refuse(tp_frame *frame, uint32_t until, tp_flaw_kind kind);
 /* Ends a JSON record, whose cells were added to `entries`. */
 TP_INLINE void tp_frame_add_span(tp_frame *frame, tp_span span) {
     const uint32_t first = (uint32_t)(frame->entries.size / sizeof(tp_cell));
-    tp_buffer_append(&frame->spans, &span, sizeof span);
+    *(tp_span *)tp_buffer_reserve(&frame->spans, sizeof span) = span;
+    frame->spans.size += sizeof span;
     tp_buffer_append(&frame->firsts, &first, sizeof first);
     frame->count++;
 }
