@@ -23,6 +23,7 @@ typedef struct tp_input {
     const char *id;         /* Unique, and the same after a restart: names its saved state. */
     tp_input_format format; /* What its extension says. */
     bool only_file;         /* A named file that is the run's only input. */
+    bool may_be_rotated;    /* A later input of the same name carries it on. */
     bool is_topic;
     bool has_place; /* A row can be found again by its line or offset: not a pipe. */
     const tp_constant *constants;

@@ -116,6 +116,7 @@ void tp_plan_destroy(tp_plan *plan) {
     g_free(plan->sets);
     g_strfreev(plan->records_path);
     g_ptr_array_unref(plan->named);
+    g_clear_pointer(&plan->headed, g_hash_table_unref);
     tp_arena_free(&plan->arena);
     g_free(plan);
 }

@@ -44,7 +44,8 @@ struct tp_plan {
     GPtrArray *named;        /* Every column that an option names. */
     tp_columns whole_fields; /* The same, unless some view shows all fields, which are flat. */
     uint32_t least_number, most_number; /* Of those named by number; 0 if none is. */
-    pthread_mutex_t lock;               /* For `complaint` and `unbound`. */
+    GHashTable *headed;   /* By a rotated input's name, its last tp_table with a header; or NULL. */
+    pthread_mutex_t lock; /* For that, `complaint` and `unbound`. */
     tp_arena arena;
 };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "stream/decode/learning/heritage.h"
 #include "stream/decode/reader.h"
 
 enum { VERSION = 1 };
@@ -160,6 +161,7 @@ bool tp_reader_load(tp_reader *reader, tp_text saved, tp_error *err) {
     tp_buffer_append(&reader->carry, end + 1, saved.size - (size_t)(end + 1 - saved.data));
     if (get(object, "table") != NULL) {
         reader->table = get_table(get(object, "table"));
+        tp_table_bequeath(reader->plan, reader->input, reader->table);
         for (size_t i = 0; i < reader->plan->view_count; i++) {
             const cJSON *lessons = cJSON_GetArrayItem(get(object, "views"), (int)i);
             if (cJSON_IsObject(lessons)) get_binding(reader, i, lessons);

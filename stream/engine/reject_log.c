@@ -52,7 +52,11 @@ static void add_cells(cJSON *record, const tp_batch *batch, uint32_t row) {
         const tp_cell cell = batch->cells[i];
         const tp_text column = batch->columns->names[cell.column];
         char *name = g_utf8_make_valid(column.data, (gssize)column.size);
-        tp_json_add_text(record, name, tp_cell_text(cell));
+        g_autofree char *value = g_strndup(cell.data, cell.size);
+        if (batch->sparse && cell.kind != TP_CELL_TEXT && cell.size > 0)
+            cJSON_AddRawToObject(record, name, value);
+        else
+            tp_json_add_text(record, name, tp_cell_text(cell));
         g_free(name);
     }
 }

@@ -35,6 +35,16 @@ class Files(Following):
         self.append("in.csv", "34\na,5")
         self.finish(run, 1, 234)
 
+    def test_a_header_outlasts_rotation_and_truncation(self):
+        self.write("in.csv", "w,v\nfirst,1\n")
+        run = self.follow("in.csv")
+        self.expect(run, 1)
+        self.rename("in.csv", "in.old")
+        self.write("in.csv", "second,2\n")
+        self.expect(run, 1, 2)
+        self.write("in.csv", "a,3\n")
+        self.finish(run, 1, 2, 3)
+
     def test_a_rotated_file_is_still_read(self):
         self.write("in.csv", "k,v\na,1\na,2")
         run = self.follow("in.csv")

@@ -1,5 +1,6 @@
 """Live runs on a real pipe and the real clock. The simulation covers the rules in depth."""
 
+import json
 import signal
 import socket
 import subprocess
@@ -43,7 +44,39 @@ class Live(Case):
             time.sleep(0.02)
 
 
+class FirstRows(Live):
+    def test_a_stray_first_line_does_not_stop_the_run(self):
+        job = self.start("avg", "--key", "1", "--time", "2", "--price", "3")
+        self.send(job, "0:00,7\n")
+        self.assertIn('"line":1', job.stderr.readline())
+        self.assertIn(",4,1,closed", job.communicate("A,2024-05-06T10:00:00,4\n")[0])
+        self.assertEqual(job.returncode, 0)
+
+    def test_a_first_quote_does_not_hide_the_trades(self):
+        job = self.start("highlow")
+        self.send(job, '{"symbol":"A","time":"2024-05-06T10:00:00","bid":4,"ask":5}\n')
+        job.stdout.readline()
+        rows, _ = job.communicate('{"symbol":"A","time":"2024-05-06T10:00:01","price":9}\n')
+        self.assertIn("A,2024-05-06,9,", rows)
+
+    def test_a_record_with_a_new_field_is_kept_as_it_came(self):
+        job = self.start("cat", "--to", "csv")
+        record = '{"a":1.50,"b":[true],"c":"2"}'
+        _, messages = job.communicate('{"a":1}\n' + record + "\n")
+        self.assertEqual(json.loads(messages.splitlines()[0])["record"], record)
+
+
 class Windows(Live):
+    def test_a_window_is_forgotten_soon_after_it_may_be(self):
+        job = self.start("avg", "--revise", "1m")
+        self.send(job, HEADER + "".join(f"A,2024-05-06T10:0{n}:30,1\n" for n in [0, 1, 2, 3, 4]))
+        self.send(job, "A,2024-05-06T10:05:30,1\n" * 5)
+        for _ in range(5):
+            self.assertIn("closed", job.stdout.readline())
+        self.send(job, "A,2024-05-06T10:00:00,3\nA,2024-05-06T10:03:00,3\n")
+        self.assertIn("10:04:00,2,2,revised", job.stdout.readline())
+        self.assertIn("too late", job.stderr.readline())
+
     def test_a_quiet_feed_closes_its_window_and_a_late_tick_revises_it(self):
         job = self.start("avg", "--window", "1s", "--lateness", "50ms")
         window = "A,2024-05-06T10:00:00,2024-05-06T10:00:01"

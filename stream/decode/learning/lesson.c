@@ -1,6 +1,7 @@
 #include "stream/decode/learning/lesson.h"
 
 #include "stream/decode/chunks.h"
+#include "stream/decode/learning/heritage.h"
 #include "stream/decode/learning/sample.h"
 
 /* How much finite input is held back in the hope of a full sample. */
@@ -63,11 +64,12 @@ static tp_lesson learn_table(const lesson *l, tp_table **table, uint32_t *skippe
 }
 
 /* Live input stops only for what shows that the job is wrongly set up. A topic or a stream of JSON
- * may well begin with messages of another kind. */
+ * may well begin with messages of another kind, and any input with one stray line. */
 static bool may_go_on(const lesson *l, tp_lesson outcome, const tp_table *table, size_t view) {
     const tp_plan *plan = l->reader->plan;
-    const bool unsure =
-        table == NULL || table->json || table->columns.count == 1 || l->reader->input->is_topic;
+    const bool unsure = table == NULL || table->json || table->columns.count == 1 ||
+                        l->reader->input->is_topic ||
+                        (table->columns.numbered && l->frame->count == 1 && l->reader->lines == 0);
     if (plan->live && plan->views[view].was_bound) return true;
     return outcome == TP_UNFIT &&
            (plan->live ? unsure : l->reader->input->is_topic && table == NULL);
@@ -162,7 +164,10 @@ static bool learn_with(lesson *l, tp_table *table, uint32_t skipped, tp_error *e
         reject_lines(l, err);
         return true;
     }
-    if (is_new) reader->table = g_atomic_rc_box_acquire(table);
+    if (is_new) {
+        reader->table = g_atomic_rc_box_acquire(table);
+        tp_table_bequeath(reader->plan, reader->input, table);
+    }
     skip(l, skipped, table->dialect.newline);
     if (outcome == TP_NEEDS_MORE) {
         release_bindings(l);
@@ -186,6 +191,7 @@ bool tp_reader_learn(tp_reader *reader, tp_page *page, char *text, size_t size,
     tp_table *table;
     uint32_t skipped;
     const tp_lesson outcome = learn_table(&l, &table, &skipped, err);
+    if (outcome == TP_LEARNED) tp_table_inherit(reader->plan, reader->input, &table);
     bool ok = true;
     if (outcome == TP_LEARNED)
         ok = learn_with(&l, table, skipped, err);

@@ -242,9 +242,12 @@ static void bind_to_fields(sample *s, tp_lessons *lessons, tp_binding **binding)
     }
 }
 
-/* Whether `fresh` only fills roles that `known` lacks. */
+/* Whether `fresh` only fills roles that `known` lacks. A price outranks the quotes, as it would
+ * have had it come first. */
 static bool only_adds(const tp_binding *known, const tp_binding *fresh) {
+    const bool priced_at_last = known->from_quotes && !fresh->from_quotes;
     for (tp_role role = 0; role < TP_ROLE_COUNT; role++) {
+        if (priced_at_last && role >= TP_ROLE_PRICE && role <= TP_ROLE_ASK) continue;
         const tp_column *before = &known->roles[role], *after = &fresh->roles[role];
         const bool may_add = role >= TP_ROLE_MILLIS && role != TP_ROLE_PRICE;
         if (before->origin == TP_ABSENT ? !may_add && after->origin != TP_ABSENT

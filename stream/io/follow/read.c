@@ -12,6 +12,7 @@ static void use_input(tp_roster *roster, tp_file *file, const char *member) {
     if (file->input != NULL) return;
     tp_input *input = tp_input_create(file->origin, member, (uint64_t)file->state.serial);
     input->only_file = roster->only_file && file->state.root != TP_NO_ROOT;
+    input->may_be_rotated = file->state.root != TP_NO_ROOT && member == NULL;
     input->has_place = true;
     g_ptr_array_add(roster->inputs, input);
     file->input = input;
