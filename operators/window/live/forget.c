@@ -5,8 +5,9 @@
 #include "operators/window/live/parts.h"
 #include "stream/core/context.h"
 
-/* Beyond those within --revise: the base, the pane that closes, and one cut at each end. */
-enum { SPARE_PANES = 4, SAMPLES = 2048 };
+/* Beyond those within --revise: the base and the pane that closes; with sessions, also one that is
+ * cut short at each end. */
+enum { SPARE_PANES = 2, CUT_PANES = 2, SAMPLES = 2048 };
 /* A Friday night belongs to Monday, and its running total must last as long. */
 #define LONGEST_TRADING_DAY_NS (4 * TP_DAY)
 
@@ -64,8 +65,9 @@ static bool forget_oldest(tp_live *live, uint32_t id, __int128 until_ns) {
 /* Going by count, a wrongly stamped tick costs one place and no more. */
 void tp_live_forget_behind(tp_live *live, uint32_t id, uint32_t index, int64_t start_ns) {
     const tp_live_rules *rules = &live->rules;
-    if (index < rules->grid.steps + SPARE_PANES || start_ns > live->moment.event_ns) return;
-    const int64_t spare = index - rules->grid.steps - SPARE_PANES;
+    const int64_t spare = index - rules->grid.steps - SPARE_PANES -
+                          (tp_calendar_has_sessions(rules->grid.calendar) ? CUT_PANES : 0);
+    if (spare < 0 || start_ns > live->moment.event_ns) return;
     /* Panes that a session cuts short count for less than a step. */
     const __int128 until_ns = (__int128)start_ns - rules->revise_ns -
                               (__int128)rules->grid.step_ns * (rules->grid.steps + 1);
