@@ -24,6 +24,7 @@ static tp_source *open_files(const tp_assembly *assembly, tp_error *err) {
         .paths = assembly->file_inputs,
         .encoding = request->read.encoding,
         .follow = request->follow,
+        .must_end = assembly->mode.paced || request->tasks[0].op.latest,
         .live = assembly->mode.live_source,
         .resumable = request->checkpoint != NULL && !assembly->mode.paced,
         .context = assembly->run.context,

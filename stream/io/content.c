@@ -185,6 +185,7 @@ tp_content *tp_content_create(int fd, const char *path, const tp_files_setup *se
     tp_content *content = g_new(tp_content, 1);
     *content = (tp_content){.setup = setup, .name = tp_path_shown(path), .spool_fd = -1};
     content->descriptor = tp_descriptor_create(fd, content->name, setup->follow, setup->context);
+    content->descriptor->hinted = setup->must_end;
     return content;
 }
 

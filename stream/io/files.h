@@ -8,6 +8,7 @@ typedef struct tp_files_setup {
     char **paths; /* Ends with NULL; "-" is stdin. */
     const char *encoding;
     bool follow;
+    bool must_end;  /* The run could not take --follow, so a silent pipe gets no hint of it. */
     bool live;      /* Even without `follow`: files are read side by side, to their present ends. */
     bool resumable; /* Checkpoints will be taken; it is live then, too. */
     const tp_context *context;

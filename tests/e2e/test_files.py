@@ -116,6 +116,13 @@ class Pipes(RunningCase):
         self.assertEqual(run.wait(), 0, run.messages())
         self.assertTrue(run.lines() == table(40000).decode().splitlines())
 
+    def test_no_hint_names_an_option_that_would_be_refused(self):
+        latest = self.start("cat", "--latest", stdin=subprocess.PIPE)
+        for _ in range(2):
+            plain = self.start("cat", stdin=subprocess.PIPE)
+            self.until(plain, lambda plain=plain: "--follow" in plain.messages())
+        self.assertEqual(latest.messages(), "")
+
     def test_a_silent_pipe_gets_one_hint(self):
         os.mkfifo(self.folder / "fifo")
         run = self.start("cat", "fifo")
