@@ -53,6 +53,7 @@ static tp_task_request task_for(tp_feed feed, tp_task_request task, bool plain) 
 /* Task n feeds tp_feed n. */
 static void complete_request(watch *self, tp_request *request) {
     const tp_task_request asked = request->tasks[0];
+    request->plain = self->plain;
     request->task_count = self->plain ? TP_FEED_HIGHLOW + 1 : G_N_ELEMENTS(parts);
     request->tasks = tp_request_keep(request, g_new(tp_task_request, request->task_count));
     for (size_t i = 0; i < request->task_count; i++)
@@ -77,10 +78,18 @@ static void send_notices_to(watch *self, tp_monitor *screen) {
     self->notice_screen = screen;
 }
 
+/* The price operators saw the same ticks, so one ledger stands for all: that of the tags only if
+ * there were no ticks. */
+static const tp_ledger *ledger_of(const tp_task *tasks, size_t count) {
+    const bool only_tags =
+        count > TP_FEED_TAGS && tasks[TP_FEED_TAGS].ledger.used > 0 && tasks[0].ledger.used == 0;
+    return &tasks[only_tags ? TP_FEED_TAGS : 0].ledger;
+}
+
 static void observe(void *state, const tp_report *report) {
     const watch *self = state;
     tp_monitor_status status = {.lag_in_bytes = !self->reads_topic,
-                                .ledger = report->tasks[0].ledger};
+                                .ledger = *ledger_of(report->tasks, report->task_count)};
     if (report->event_ns != TP_NO_TIME)
         tp_time_format(report->tasks[0].calendar,
                        tp_floor_divide(report->event_ns, TP_SECOND) * TP_SECOND,
@@ -115,9 +124,9 @@ static bool open_monitor(watch *self, tp_error *err) {
     return true;
 }
 
-/* The operators saw the same ticks, so the first one's ledger stands for all. */
 static bool account(tp_assembly *assembly, tp_error *err) {
     const size_t task_count = assembly->run.task_count;
+    assembly->run.tasks[0].ledger = *ledger_of(assembly->run.tasks, task_count);
     assembly->run.task_count = 1;
     const bool ok = tp_assembly_account(assembly, err);
     assembly->run.task_count = task_count;

@@ -72,6 +72,8 @@ static bool make_plan(tp_assembly *assembly, tp_error *err) {
             .context = assembly->run.context,
             .tag_separator = request->tasks[i].op.separator,
         };
+        views[i].needs.spares_tags = request->command->bit == TP_WATCH && !request->plain &&
+                                     task->op->needs.price != TP_UNUSED;
     }
     assembly->run.plan =
         tp_plan_create(&request->read, views, request->task_count, assembly->mode.live_source, err);

@@ -22,12 +22,25 @@ struct tp_screen {
     int64_t counted_ns, counted_rows;
 };
 
+static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+
 static sigset_t signal_pair(int first, int second) {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, first);
     sigaddset(&set, second);
     return set;
+}
+
+/* endwin is not safe in a handler, but the process has nothing left to lose. */
+static void give_back_and_die(int signal) {
+    endwin();
+    (void)raise(signal);
+}
+
+static void handle_crashes(void (*handler)(int)) {
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = (int)SA_RESETHAND};
+    for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++) sigaction(crashes[i], &action, NULL);
 }
 
 /* The engine reports nothing while it is idle, so the rate has to fall to 0 from here. */
@@ -66,8 +79,10 @@ static bool wait_for_frame(const tp_screen *screen) {
 
 static void *run_screen(void *state) {
     tp_screen *screen = state;
-    const sigset_t for_curses = signal_pair(SIGWINCH, SIGTSTP);
-    pthread_sigmask(SIG_UNBLOCK, &for_curses, NULL);
+    sigset_t handled = signal_pair(SIGWINCH, SIGTSTP);
+    for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++) sigaddset(&handled, crashes[i]);
+    pthread_sigmask(SIG_UNBLOCK, &handled, NULL);
+    handle_crashes(give_back_and_die);
     for (bool stale = true; read_keys(screen, &stale); stale = false) {
         stale |= tp_view_update(&screen->view);
         if (update_rate(screen) || stale) tp_draw(&screen->view);
@@ -75,6 +90,7 @@ static void *run_screen(void *state) {
     }
     /* At once, so that the terminal is whole however the run then ends. */
     endwin();
+    handle_crashes(SIG_DFL);
     tp_request_stop(screen->context);
     return NULL;
 }

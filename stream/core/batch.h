@@ -26,6 +26,7 @@ typedef struct tp_needs {
     bool arrival_time;      /* With no time column, use `_timestamp` or `_arrival`. */
     bool daily;             /* Results are cut into days, so non-zero offsets need --tz. */
     bool time_unless_dated; /* An input with a column named `date` gives TP_NO_TIME, unread. */
+    bool spares_tags;       /* Rows of an input that has tags and no prices are filtered. */
     bool ignores_select;    /* `cells` are all the input's, as the operator selects by itself. */
     bool file_column;       /* With no --select, `cells` end with `_file`. */
     bool order, place;

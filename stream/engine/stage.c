@@ -156,13 +156,6 @@ static bool advance_seat(tp_stage *stage, seat *at, const tp_moment *moment, tp_
            (op->type->advance(op, moment, &at->out, err) && deliver(stage, at, err));
 }
 
-/* Tasks may read different time columns. The first that has one speaks for the run. */
-static const seat *timekeeper(const tp_stage *stage) {
-    for (size_t i = 0; i < stage->seat_count; i++)
-        if (stage->seats[i].task->op->needs.time) return &stage->seats[i];
-    return NULL;
-}
-
 static void publish(tp_stage *stage, const seat *at, const tp_clock_reading *reading,
                     tp_track *tracks, uint32_t track_count) {
     stage->event_ns = reading->moment.event_ns;
@@ -175,12 +168,15 @@ bool tp_stage_advance(tp_stage *stage, tp_track *tracks, uint32_t track_count,
                       int64_t skipped_before_ns, tp_error *err) {
     const int64_t began_ns = wall_ns(stage);
     stage->clock_due_ns = TP_NEVER;
+    stage->event_ns = TP_NO_TIME;
     for (size_t i = 0; i < stage->seat_count; i++) {
         seat *at = &stage->seats[i];
         const tp_clock_reading reading =
             tp_event_clock_read(at->clock, tracks, track_count, skipped_before_ns, began_ns);
         stage->clock_due_ns = MIN(stage->clock_due_ns, reading.due_ns);
-        if (at == timekeeper(stage)) publish(stage, at, &reading, tracks, track_count);
+        /* Tasks may read different time columns. The first that has a time speaks for the run. */
+        if (at->task->op->needs.time && stage->event_ns == TP_NO_TIME)
+            publish(stage, at, &reading, tracks, track_count);
         if (!advance_seat(stage, at, &reading.moment, err)) return false;
     }
     discount_stall(stage, began_ns);

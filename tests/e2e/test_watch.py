@@ -126,6 +126,10 @@ class Screen(SinkCase):
         self.watch(self.write("in.jsonl", "".join(json.dumps(tick) + "\n" for tick in ticks)))
         self.sees("hot tags 利好 3 · bank 2 · x 1")
 
+    def test_tags_need_no_prices(self):
+        self.watch(self.write("in.csv", "time,tag\n2024-03-01T09:30:00,bank\n"))
+        self.sees(r"2024-03-01T09:3(.|\n)*used 1 (.|\n)*hot tags bank 1")
+
     def test_many_stocks_and_any_size(self):
         ticks = "".join(f"S{n:04},2024-03-01T09:30:00,{n + 1}\n" for n in range(5000))
         self.watch(self.write("in.csv", "symbol,time,price\n" + ticks))
@@ -146,6 +150,12 @@ class Screen(SinkCase):
                 self.sees("LIVE")
                 os.kill(int(self.read("pid")), number)
                 self.sees(r"\Aearlier\n(.|\n)*restored, status 0")
+
+    def test_the_terminal_is_restored_after_a_crash(self):
+        self.watch(self.write("in.csv", TICKS), before="ulimit -c 0;")
+        self.sees("LIVE")
+        os.kill(int(self.read("pid")), signal.SIGABRT)
+        self.sees(r"\Aearlier\n(.|\n)*restored, status 134")
 
     def test_an_error_is_shown_after_the_screen_is_given_back(self):
         self.watch(self.write("in.csv", "name,time,price\nA,2024-03-01T09:30:00,1\n"))

@@ -165,8 +165,20 @@ static void bind_price(binder *b, const tp_needs *needs) {
         bind_role(b, TP_ROLE_SIZE);
 }
 
+static bool has_role(const binder *b, tp_role role) {
+    const tp_column *rival;
+    return find_role(b, role, &rival).origin != TP_ABSENT;
+}
+
+static bool has_only_tags(const binder *b) {
+    return has_role(b, TP_ROLE_TAGS) && !has_role(b, TP_ROLE_PRICE) && !has_role(b, TP_ROLE_BID) &&
+           !has_role(b, TP_ROLE_ASK);
+}
+
 static void bind_roles(binder *b) {
     const tp_needs *needs = &b->view->view.needs;
+    b->binding->wants_nothing = needs->spares_tags && has_only_tags(b);
+    if (b->binding->wants_nothing) return;
     if (needs->tags != TP_UNUSED && !bind_role(b, TP_ROLE_TAGS)) {
         b->binding->wants_nothing = needs->tags != TP_REQUIRED;
         if (b->binding->wants_nothing) return;
