@@ -145,6 +145,10 @@ bool tp_stage_add(tp_stage *stage, size_t task, tp_batch *batch, tp_error *err) 
     return ok;
 }
 
+void tp_stage_hear_first(tp_stage *stage, size_t task, const int64_t *times, size_t count) {
+    tp_event_clock_begin(stage->seats[task].clock, times, count);
+}
+
 void tp_stage_hear(tp_stage *stage, size_t task, uint32_t track, const int64_t *times,
                    size_t count) {
     tp_event_clock_hear(stage->seats[task].clock, track, times, count, wall_ns(stage));

@@ -15,6 +15,8 @@ void tp_stage_destroy(tp_stage *stage);
 /* Loads operators, ledgers and the clock from `store`, unless it is NULL; starts the operators. */
 TP_NODISCARD bool tp_stage_start(tp_stage *stage, tp_store *store, tp_error *err);
 TP_NODISCARD bool tp_stage_add(tp_stage *stage, size_t task, tp_batch *batch, tp_error *err);
+/* The input's first times, for a stage that is given only some of its rows. */
+void tp_stage_hear_first(tp_stage *stage, size_t task, const int64_t *times, size_t count);
 /* A track was heard from, and these are its latest times for a task. */
 void tp_stage_hear(tp_stage *stage, size_t task, uint32_t track, const int64_t *times,
                    size_t count);

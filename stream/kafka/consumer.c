@@ -103,8 +103,8 @@ bool tp_consumer_owns(const tp_source *source, uint32_t track) {
            self->setup.owned[share_of(self, partition_at(self, track))];
 }
 
-static void start_feeds(consumer *self) {
-    for (; self->started < self->partitions->len; self->started++) {
+static void start_feeds(consumer *self, uint32_t until) {
+    for (; self->started < MIN(until, self->partitions->len); self->started++) {
         partition *part = partition_at(self, self->started);
         if (!tp_consumer_owns(&self->source, self->started)) continue;
         part->feed =
@@ -151,9 +151,9 @@ static tp_yield label_chunk(consumer *self, uint32_t track, tp_chunk *chunk, tp_
 /* Partitions are read one after another, so that every run gives the same chunks. */
 static tp_yield next_finite(tp_source *source, tp_chunk *chunk, tp_error *err) {
     consumer *self = (consumer *)source;
-    start_feeds(self);
     if (!tp_fetcher_poll(self->fetcher, err)) return TP_YIELD_ERROR;
     while (self->turn < self->partitions->len) {
+        start_feeds(self, self->turn + TP_FEEDS_AHEAD);
         const partition *part = partition_at(self, self->turn);
         if (tp_feed_take(part->feed, true, chunk)) return label_chunk(self, self->turn, chunk, err);
         if (!tp_feed_has_ended(part->feed)) {
@@ -175,7 +175,7 @@ static tp_yield next_live(tp_source *source, tp_chunk *chunk, tp_error *err) {
     consumer *self = (consumer *)source;
     if (!tp_fetcher_poll(self->fetcher, err) || !add_new_partitions(self, err))
         return TP_YIELD_ERROR;
-    start_feeds(self);
+    start_feeds(self, source->track_count);
     const uint32_t count = source->track_count;
     uint32_t lowest = count;
     for (uint32_t step = 0; step < count; step++) {
@@ -316,7 +316,8 @@ static bool connect_topics(consumer *self, tp_error *err) {
         return tp_refuse(err, "a kafka:// address names at most %d topics", TP_MAX_TOPICS);
     size_t partitions;
     if (!tp_topics_count_inputs(self->cluster, &partitions, err)) return false;
-    self->fetcher = tp_fetcher_open(self->cluster, partitions, err);
+    self->fetcher =
+        tp_fetcher_open(self->cluster, self->setup.live ? partitions : TP_FEEDS_AHEAD, err);
     int64_t time_ms;
     if (self->fetcher == NULL || !choose_start(self, &time_ms, err)) return false;
     if (self->setup.live) self->source.wait_fd = tp_fetcher_fd(self->fetcher);

@@ -5,6 +5,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+/* The statistics wake a reader every second. After longer, the process may have stood still. */
+#define STALE_AFTER_NS (1250 * TP_MILLISECOND)
+
 enum {
     ALL_FETCHES_BYTES = 6 << 20,
     LEAST_FETCH_BYTES = 64 << 10,
@@ -39,6 +42,7 @@ struct tp_fetcher {
     GPtrArray *feeds, *spare_parcels;
     int64_t queue_limit_messages, queue_limit_bytes;
     cJSON *statistics;
+    int64_t polled_ns;
     bool failed;
     tp_error failure;
 };
@@ -75,6 +79,9 @@ static void destroy_parcel(void *data) {
 static void stop_fetching(tp_feed *feed) {
     if (feed->queue == NULL) return;
     rd_kafka_consume_stop(feed->topic, feed->partition);
+    /* The partition keeps the queue alive, and with it all that was fetched ahead. */
+    for (rd_kafka_message_t *left; (left = rd_kafka_consume_queue(feed->queue, 0)) != NULL;)
+        rd_kafka_message_destroy(left);
     rd_kafka_queue_destroy(g_steal_pointer(&feed->queue));
 }
 
@@ -258,12 +265,15 @@ bool tp_fetcher_poll(tp_fetcher *fetcher, tp_error *err) {
     eventfd_t signals;
     eventfd_read(fetcher->fd, &signals);
     rd_kafka_poll(fetcher->client.handle, 0);
+    const int64_t now_ns = tp_now_ns(fetcher->client.cluster->context);
+    const bool stale = fetcher->client.disconnected || now_ns - fetcher->polled_ns > STALE_AFTER_NS;
+    fetcher->polled_ns = now_ns;
     for (size_t i = 0; i < fetcher->feeds->len; i++) {
         tp_feed *feed = fetcher->feeds->pdata[i];
         if (feed->queue == NULL) continue;
-        if (fetcher->client.disconnected && !feed->unsure) {
+        if (stale && !feed->unsure) {
             feed->unsure = true;
-            feed->unsure_since_ns = tp_now_ns(fetcher->client.cluster->context);
+            feed->unsure_since_ns = now_ns;
             fetch_afresh(feed);
         }
         if (feed->parcels.length < PARCELS_AHEAD) drain(feed);

@@ -9,6 +9,9 @@
 typedef struct tp_fetcher tp_fetcher;
 typedef struct tp_feed tp_feed; /* One partition. */
 
+/* Who reads partitions one after another fetches this many at a time. */
+enum { TP_FEEDS_AHEAD = 3 };
+
 /* `partitions` is about how many will be read: they share the memory. */
 tp_fetcher *tp_fetcher_open(tp_cluster *cluster, size_t partitions, tp_error *err);
 void tp_fetcher_destroy(tp_fetcher *fetcher); /* With its feeds. Accepts NULL. */

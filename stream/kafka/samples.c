@@ -3,14 +3,14 @@
 #include "stream/kafka/fetcher.h"
 #include "stream/kafka/topics.h"
 
-enum {
-    FOR_SMALL_FETCHES = 1000, /* As a count of partitions. */
-    TAIL_OFFSETS = 16,        /* The very last may be the markers of transactions. */
-};
+/* The very first or last offsets may be the markers of transactions. */
+enum { SAMPLE_OFFSETS = 16 };
 
-/* Visits the first chunk of each partition's last `tail` offsets. */
-static bool sample_with(tp_fetcher *fetcher, const char *topic, int64_t tail,
-                        tp_message_visit *visit, void *state, tp_error *err) {
+typedef enum side { FIRST, LAST } side;
+
+/* Visits each partition's first message, or its last few. */
+static bool sample_with(tp_fetcher *fetcher, const char *topic, side which, tp_message_visit *visit,
+                        void *state, tp_error *err) {
     tp_client *client = tp_fetcher_client(fetcher);
     int32_t count;
     if (!tp_topic_count_partitions(client, topic, &count, err)) return false;
@@ -19,15 +19,18 @@ static bool sample_with(tp_fetcher *fetcher, const char *topic, int64_t tail,
     if (!tp_topic_find_offsets(client, topic, count, RD_KAFKA_OFFSET_BEGINNING, starts, err) ||
         !tp_topic_find_offsets(client, topic, count, RD_KAFKA_OFFSET_END, ends, err))
         return false;
-    for (int32_t i = 0; i < count; i++)
-        feeds[i] = tp_fetcher_add(fetcher, topic, i, MAX(starts[i], ends[i] - tail), ends[i]);
     tp_chunk chunk = {0};
     bool ok = true;
-    for (int32_t i = 0; ok && i < count;) {
+    for (int32_t i = 0, added = 0; ok && i < count;) {
+        for (; added < MIN(count, i + TP_FEEDS_AHEAD); added++) {
+            const int64_t size = MIN(ends[added] - starts[added], SAMPLE_OFFSETS);
+            const int64_t from = which == FIRST ? starts[added] : ends[added] - size;
+            feeds[added] = tp_fetcher_add(fetcher, topic, added, from, from + size);
+        }
         if (tp_feed_has_ended(feeds[i])) {
             i++;
         } else if (tp_feed_take(feeds[i], false, &chunk)) {
-            if (tail == TP_NEVER) chunk.messages.size = sizeof(tp_message);
+            if (which == FIRST) chunk.messages.size = sizeof(tp_message);
             ok = tp_chunk_visit(&chunk, visit, state, err);
             i++;
         } else {
@@ -38,10 +41,10 @@ static bool sample_with(tp_fetcher *fetcher, const char *topic, int64_t tail,
     return ok;
 }
 
-static bool sample(tp_cluster *cluster, const char *topic, int64_t tail, tp_message_visit *visit,
+static bool sample(tp_cluster *cluster, const char *topic, side which, tp_message_visit *visit,
                    void *state, tp_error *err) {
-    tp_fetcher *fetcher = tp_fetcher_open(cluster, FOR_SMALL_FETCHES, err);
-    const bool ok = fetcher != NULL && sample_with(fetcher, topic, tail, visit, state, err);
+    tp_fetcher *fetcher = tp_fetcher_open(cluster, TP_FEEDS_AHEAD, err);
+    const bool ok = fetcher != NULL && sample_with(fetcher, topic, which, visit, state, err);
     tp_fetcher_destroy(fetcher);
     return ok;
 }
@@ -55,7 +58,7 @@ static bool keep_opening(void *openings, G_GNUC_UNUSED const tp_message *message
 
 bool tp_topic_read_openings(tp_cluster *cluster, const char *topic, GArray *openings,
                             tp_error *err) {
-    return sample(cluster, topic, TP_NEVER, keep_opening, openings, err);
+    return sample(cluster, topic, FIRST, keep_opening, openings, err);
 }
 
 static bool keep_newest(void *state, const tp_message *message, G_GNUC_UNUSED tp_text key,
@@ -67,5 +70,5 @@ static bool keep_newest(void *state, const tp_message *message, G_GNUC_UNUSED tp
 
 bool tp_topic_find_newest(tp_cluster *cluster, const char *topic, int64_t *newest_ms,
                           tp_error *err) {
-    return sample(cluster, topic, TAIL_OFFSETS, keep_newest, newest_ms, err);
+    return sample(cluster, topic, LAST, keep_newest, newest_ms, err);
 }

@@ -13,6 +13,23 @@ class GroupCase(KafkaCase):
     def rows(self):
         return self.broker.consume(self.results)
 
+    def count_senders(self):
+        """How many instances wrote the last few blocks of a share."""
+        read = (
+            "-C",
+            "-t",
+            f"{self.name}.shuffle",
+            "-p",
+            0,
+            "-o",
+            -12,
+            "-e",
+            "-X",
+            "fetch.wait.max.ms=10",
+        )
+        heads = self.broker.kcat(*read, "-s", "value=<QQQ", "-f", "%s\n").splitlines()
+        return len({head[-12:] for head in heads})
+
     def to_the_end(self, operator, *options):
         """Runs one instance until the input ends, and returns all results of the group."""
         self.output(*self.grouped(operator, *options), "--stop-at-end")

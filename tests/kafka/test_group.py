@@ -2,7 +2,9 @@
 
 import json
 import random
+import signal
 import socket
+import time
 import urllib.request
 
 from tests.kafka.broker import answers, tick, ticks, with_status
@@ -76,6 +78,35 @@ class Answers(GroupCase):
         rows = self.rows()
         self.assert_once(rows, self.finite(behind + ahead, "avg"))
         self.assertEqual(with_status(rows, "revised"), [])
+
+    def test_a_silent_instance_holds_the_clock(self):
+        command = self.grouped("avg", "--window", "1s", "-X", "session.timeout.ms=60000")
+        silent, _ = (self.start(*command) for _ in range(2))
+        lines = [tick("A", 0, 1)]
+        self.broker.produce(self.ticks, lines)
+        self.wait_for(self.rows)
+        self.wait_for(lambda: self.count_senders() == 2)
+        silent.send_signal(signal.SIGSTOP)
+        for partition in range(3):
+            more = ticks(200, seed=partition, start=10, step=0.05)
+            self.broker.produce(self.ticks, more, "-p", partition)
+            lines += more
+        time.sleep(4)
+        self.assertEqual(len(self.rows()), 1)
+        silent.send_signal(signal.SIGCONT)
+        expected = self.finite(lines, "avg", "--window", "1s")
+        self.wait_for(lambda: answers(self.rows()) == answers(expected))
+        self.assertEqual(with_status(self.rows(), "revised"), [])
+
+    def test_offset_end_applies_to_the_first_start_only(self):
+        lines = ticks(600, start=30)
+        self.broker.produce(self.ticks, lines[:100])
+        self.assertEqual(self.to_the_end("avg", "--offset", "end"), [])
+        self.broker.produce(self.ticks, lines[100:])
+        rows = self.to_the_end("avg", "--offset", "end")
+        self.assert_once(rows, self.finite(lines[100:], "avg"))
+        starts = {row["window_start"] for row in with_status(rows, "open")}
+        self.assertEqual(starts, {"2024-03-04T09:30:00"})
 
     def test_quiet_then_late_then_stopped(self):
         run = self.start(*self.grouped("avg", "--window", "1s", "--revise", "2s"))

@@ -71,7 +71,9 @@ class Recovery(GroupCase):
         self.kill_at_random(KILLS, "bars")
 
     def test_kills_with_the_exchanges_rules(self):
-        self.kill_at_random(KILLS // 2, "avg", "--window", "5s", "--dedup", "id", *EXCHANGE)
+        self.kill_at_random(
+            KILLS // 2, "avg", "--window", "5s", "--dedup", "id", "--closed", "right", *EXCHANGE
+        )
 
     def test_an_instance_is_frozen_past_its_session_and_continued(self):
         self.feed()

@@ -24,9 +24,10 @@ typedef struct tp_block_report {
 } tp_block_report;
 
 typedef enum tp_entry_kind {
-    TP_ENTRY_ROWS = 1, /* The key's name, the columns if the task has cells, and packed rows. */
-    TP_ENTRY_COUNTS,   /* A tp_ledger of the rows that went no further than the decoder. */
-    TP_ENTRY_TIMES,    /* The chunk's last times. That of the last task ends the chunk. */
+    TP_ENTRY_ROWS = 1,    /* The key's name, the columns if the task has cells, and packed rows. */
+    TP_ENTRY_COUNTS,      /* A tp_ledger of the rows that went no further than the decoder. */
+    TP_ENTRY_TIMES,       /* The chunk's last times. That of the last task ends the chunk. */
+    TP_ENTRY_FIRST_TIMES, /* Of a sender's first rows: where the input began, after --offset. */
 } tp_entry_kind;
 
 enum {

@@ -78,6 +78,8 @@ static const tp_setting state_settings[] = {
     {"cleanup.policy", "compact"},
     {"segment.bytes", "16777216"},
     {"segment.ms", "3600000"},
+    /* Every forgotten window leaves a removal, which each restore would read for a day. */
+    {"delete.retention.ms", "1800000"},
     {0},
 };
 static const tp_setting shuffle_needs[] = {

@@ -169,12 +169,13 @@ static void route_counts(tp_sender *sender, tp_entry entry) {
     *ledger = (tp_ledger){0};
 }
 
-static void route_times(tp_sender *sender, const tp_decoded_view *view, tp_entry entry) {
-    entry.kind = TP_ENTRY_TIMES;
-    entry.count = (uint32_t)view->recent_count;
-    entry.size = entry.count * sizeof *view->recent_times;
+static void route_times(tp_sender *sender, tp_entry_kind kind, const int64_t *times, size_t count,
+                        tp_entry entry) {
+    entry.kind = kind;
+    entry.count = (uint32_t)MIN(count, TP_RECENT_TIMES);
+    entry.size = entry.count * sizeof *times;
     for (uint32_t i = 0; i < sender->share_count; i++)
-        tp_entry_append(entry, view->recent_times, &sender->outboxes[i].entries);
+        tp_entry_append(entry, times, &sender->outboxes[i].entries);
 }
 
 static void note_position(tp_sender *sender, const tp_decoded *decoded) {
@@ -191,9 +192,12 @@ static bool route_chunk(tp_sender *sender, const tp_decoded *decoded, tp_error *
     for (size_t task = 0; task < sender->run.task_count; task++) {
         const tp_decoded_view *view = &decoded->views[task];
         const tp_entry entry = {.task = (uint16_t)task, .rank = decoded->chunk->rank};
+        if (sender->chunks == 0 && view->batch_count > 0 && sender->stand_ins[task].needs.time)
+            route_times(sender, TP_ENTRY_FIRST_TIMES, view->batches[0]->time,
+                        view->batches[0]->count, entry);
         for (size_t i = 0; i < view->batch_count; i++) route_rows(sender, view->batches[i], entry);
         route_counts(sender, entry);
-        route_times(sender, view, entry);
+        route_times(sender, TP_ENTRY_TIMES, view->recent_times, view->recent_count, entry);
     }
     note_position(sender, decoded);
     for (uint32_t i = 0; i < sender->share_count; i++)
@@ -215,8 +219,9 @@ bool tp_sender_read(tp_sender *sender, bool *worked, tp_error *err) {
 }
 
 bool tp_sender_save(tp_sender *sender, tp_error *err) {
-    for (bool worked = true; worked;)
-        if (!take_chunk(sender, false, &worked, err)) return false;
+    /* One more look at the source, so that the reports say how it stands now. */
+    for (bool worked = true, first = true; worked; first = false)
+        if (!take_chunk(sender, first, &worked, err)) return false;
     if (sender->chunks > sender->chunks_saved &&
         !tp_layouts_save(sender->layouts, sender->intake, err))
         return false;

@@ -120,10 +120,17 @@ static bool read_entry(tp_share *share, tp_text *bytes, tp_error *err) {
         tp_ledger_add(&share->run.tasks[entry.task].ledger, &counts);
         return true;
     }
-    if (entry.kind != TP_ENTRY_TIMES || entry.count > TP_RECENT_TIMES ||
-        body.size != entry.count * sizeof(int64_t) || !tp_times_are_sound(body.data, entry.count))
+    int64_t times[TP_RECENT_TIMES];
+    if (entry.count > TP_RECENT_TIMES ||
+        !tp_block_take(&body, times, entry.count * sizeof *times) ||
+        !tp_times_are_sound(times, entry.count))
         return fail_damaged(share, err);
-    tp_standings_take_times(share->standings, &entry, body);
+    if (entry.kind == TP_ENTRY_FIRST_TIMES) {
+        tp_stage_hear_first(share->stage, entry.task, times, entry.count);
+        return true;
+    }
+    if (entry.kind != TP_ENTRY_TIMES) return fail_damaged(share, err);
+    tp_standings_take_times(share->standings, &entry, times);
     return entry.task + 1U < share->run.task_count || tp_share_advance(share, err);
 }
 

@@ -86,11 +86,11 @@ void tp_standings_take_report(tp_standings *all, const tp_block_report *report) 
     *at = (standing){*report, all->offset, all->echo_ns, at->held};
 }
 
-void tp_standings_take_times(tp_standings *all, const tp_entry *entry, tp_text times) {
+void tp_standings_take_times(tp_standings *all, const tp_entry *entry, const int64_t *times) {
     if (entry->count == 0) return;
     held_times held = {
         .offset = all->offset, .rank = entry->rank, .task = entry->task, .count = entry->count};
-    memcpy(held.times, times.data, times.size);
+    memcpy(held.times, times, entry->count * sizeof *times);
     g_array_append_val(all->held, held);
     standing_of(all, entry->rank)->held++;
 }

@@ -18,7 +18,7 @@ void tp_standings_destroy(tp_standings *all);
  * shows that later blocks are no older; else TP_NO_TIME. */
 void tp_standings_begin_block(tp_standings *all, int64_t offset, int64_t sent_ns);
 void tp_standings_take_report(tp_standings *all, const tp_block_report *report);
-void tp_standings_take_times(tp_standings *all, const tp_entry *entry, tp_text times);
+void tp_standings_take_times(tp_standings *all, const tp_entry *entry, const int64_t *times);
 void tp_standings_end_block(tp_standings *all);
 
 /* Tells the stage the times that may now count, and advances it. */
