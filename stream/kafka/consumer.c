@@ -10,7 +10,7 @@ enum { UNSAVED = -1 };
 typedef struct topic {
     tp_input input;
     int32_t partition_count;
-    GArray *openings; /* NULL until its first chunk. */
+    GArray *openings; /* NULL while it is empty. */
     bool finished;    /* Its `last` chunk has been yielded. */
 } topic;
 
@@ -60,6 +60,16 @@ static bool add_partition(consumer *self, uint32_t number, partition part, tp_er
     return true;
 }
 
+/* At the start, or at the first chunk of a topic that was empty then. */
+static bool read_openings(consumer *self, topic *of, tp_error *err) {
+    if (of->openings != NULL) return true;
+    of->openings = g_array_new(false, false, sizeof(tp_text));
+    if (!tp_topic_read_openings(self->cluster, of->input.name, of->openings, err)) return false;
+    of->input.openings = (tp_text *)of->openings->data;
+    of->input.opening_count = of->openings->len;
+    return true;
+}
+
 /* `time_ms` is where to start, as tp_topic_find_offsets takes it. */
 static bool add_partitions(consumer *self, uint32_t number, int64_t time_ms, tp_error *err) {
     tp_client *client = tp_fetcher_client(self->fetcher);
@@ -79,6 +89,7 @@ static bool add_partitions(consumer *self, uint32_t number, int64_t time_ms, tp_
         if (self->setup.latest_day != NULL && part.from > part.first)
             self->source.skipped_before_ns = TP_NEVER;
         if (!add_partition(self, number, part, err)) return false;
+        if (part.end > part.first && !read_openings(self, &self->topics[number], err)) return false;
     }
     return true;
 }
@@ -126,13 +137,7 @@ static void update_track(consumer *self, uint32_t index) {
 static tp_yield label_chunk(consumer *self, uint32_t track, tp_chunk *chunk, tp_error *err) {
     const uint32_t rank = partition_at(self, track)->rank;
     topic *of = &self->topics[tp_rank_topic(rank)];
-    if (of->openings == NULL) {
-        of->openings = g_array_new(false, false, sizeof(tp_text));
-        if (!tp_topic_read_openings(self->cluster, of->input.name, of->openings, err))
-            return TP_YIELD_ERROR;
-        of->input.openings = (tp_text *)of->openings->data;
-        of->input.opening_count = of->openings->len;
-    }
+    if (!read_openings(self, of, err)) return TP_YIELD_ERROR;
     const tp_clock *clock = &self->setup.context->clock;
     *chunk = (tp_chunk){.input = &of->input,
                         .track = track,

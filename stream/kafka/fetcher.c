@@ -13,7 +13,8 @@ enum {
     LEAST_FETCH_BYTES = 64 << 10,
     MOST_FETCH_BYTES = 512 << 10,
     LEAST_MESSAGE_BYTES = 32, /* For sizing queues, which librdkafka counts in messages. */
-    PARCELS_AHEAD = 2,        /* A feed that has this many takes in no more. */
+    ALL_PARCELS = 128,
+    PARCELS_AHEAD = 2, /* A feed that has this many takes in no more. */
 };
 
 /* The buffers of a chunk to be. */
@@ -25,11 +26,13 @@ struct tp_feed {
     tp_fetcher *fetcher;
     rd_kafka_topic_t *topic;
     int32_t partition;
-    rd_kafka_queue_t *queue; /* NULL once all up to `until` is in the parcels. */
+    rd_kafka_queue_t *queue;  /* NULL once all up to `until` is in the parcels. */
+    rd_kafka_queue_t *strays; /* Where a fetch that was in flight at a stop still lands. */
     GQueue parcels;
     int64_t taken, next, until; /* `next` follows the last message in the parcels. */
     int64_t end;                /* The high watermark, as of the last poll. */
     bool at_end;                /* No message has come since librdkafka said so. */
+    bool parked;                /* Fetching is stopped until parcels are taken. */
     bool unsure;                /* Nothing has come since the start, or a lost connection. */
     int64_t unsure_since_ns;
     int64_t drained_messages, drained_bytes;
@@ -41,6 +44,7 @@ struct tp_fetcher {
     rd_kafka_queue_t *events;
     GPtrArray *feeds, *spare_parcels;
     int64_t queue_limit_messages, queue_limit_bytes;
+    size_t parcels_to_park;
     cJSON *statistics;
     int64_t polled_ns;
     bool failed;
@@ -76,18 +80,41 @@ static void destroy_parcel(void *data) {
     g_free(self);
 }
 
+static void discard_all(rd_kafka_queue_t *queue) {
+    for (rd_kafka_message_t *left; (left = rd_kafka_consume_queue(queue, 0)) != NULL;)
+        rd_kafka_message_destroy(left);
+}
+
+static void park(tp_feed *feed) {
+    feed->parked = true;
+    rd_kafka_consume_stop(feed->topic, feed->partition);
+    discard_all(feed->queue);
+    feed->strays = rd_kafka_queue_get_partition(feed->fetcher->client.handle,
+                                                rd_kafka_topic_name(feed->topic), feed->partition);
+}
+
+static void doubt(tp_feed *feed) {
+    feed->unsure = true;
+    feed->unsure_since_ns = tp_now_ns(feed->fetcher->client.cluster->context);
+}
+
+static void start_fetching(tp_feed *feed) {
+    doubt(feed);
+    feed->parked = false;
+    g_clear_pointer(&feed->strays, rd_kafka_queue_destroy);
+    rd_kafka_consume_start_queue(feed->topic, feed->partition, feed->next, feed->queue);
+}
+
 static void stop_fetching(tp_feed *feed) {
     if (feed->queue == NULL) return;
-    rd_kafka_consume_stop(feed->topic, feed->partition);
-    /* The partition keeps the queue alive, and with it all that was fetched ahead. */
-    for (rd_kafka_message_t *left; (left = rd_kafka_consume_queue(feed->queue, 0)) != NULL;)
-        rd_kafka_message_destroy(left);
+    if (!feed->parked) park(feed);
     rd_kafka_queue_destroy(g_steal_pointer(&feed->queue));
 }
 
 static void destroy_feed(void *data) {
     tp_feed *feed = data;
     stop_fetching(feed);
+    g_clear_pointer(&feed->strays, rd_kafka_queue_destroy);
     g_queue_clear_full(&feed->parcels, destroy_parcel);
     g_free(feed);
 }
@@ -122,9 +149,11 @@ tp_fetcher *tp_fetcher_open(tp_cluster *cluster, size_t partitions, tp_error *er
     const size_t fetch_bytes =
         CLAMP(ALL_FETCHES_BYTES / MAX(partitions, 1), LEAST_FETCH_BYTES, MOST_FETCH_BYTES);
     tp_fetcher *fetcher = g_new(tp_fetcher, 1);
-    *fetcher = (tp_fetcher){.fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
-                            .feeds = g_ptr_array_new_with_free_func(destroy_feed),
-                            .spare_parcels = g_ptr_array_new_with_free_func(destroy_parcel)};
+    *fetcher =
+        (tp_fetcher){.fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+                     .feeds = g_ptr_array_new_with_free_func(destroy_feed),
+                     .spare_parcels = g_ptr_array_new_with_free_func(destroy_parcel),
+                     .parcels_to_park = MAX(ALL_PARCELS / MAX(partitions, 1), PARCELS_AHEAD)};
     if (fetcher->fd < 0) tp_fail_errno(err, "cannot wait for Kafka");
     if (fetcher->fd < 0 || !open_client(fetcher, cluster, fetch_bytes, err)) {
         tp_fetcher_destroy(fetcher);
@@ -160,14 +189,12 @@ tp_feed *tp_fetcher_add(tp_fetcher *fetcher, const char *topic, int32_t partitio
                       .partition = partition,
                       .taken = from,
                       .next = from,
-                      .until = until,
-                      .unsure = true,
-                      .unsure_since_ns = tp_now_ns(fetcher->client.cluster->context)};
+                      .until = until};
     g_ptr_array_add(fetcher->feeds, feed);
     if (from >= until) return feed;
     feed->queue = rd_kafka_queue_new(fetcher->client.handle);
     signal_on(fetcher, feed->queue);
-    rd_kafka_consume_start_queue(feed->topic, partition, from, feed->queue);
+    start_fetching(feed);
     return feed;
 }
 
@@ -240,11 +267,12 @@ static void on_message(rd_kafka_message_t *message, void *opaque) {
 /* A seek makes librdkafka fetch at once, and report the partition's end anew. Without one it would
  * rest for up to a second after a full queue. */
 static void fetch_afresh(const tp_feed *feed) {
-    rd_kafka_seek(feed->topic, feed->partition, feed->next, 0);
+    if (!feed->parked) rd_kafka_seek(feed->topic, feed->partition, feed->next, 0);
 }
 
 static void drain(tp_feed *feed) {
     tp_fetcher *fetcher = feed->fetcher;
+    if (feed->parked) start_fetching(feed);
     const bool was_unsure = feed->unsure;
     feed->drained_messages = feed->drained_bytes = 0;
     if (rd_kafka_queue_length(feed->queue) > 0)
@@ -256,6 +284,8 @@ static void drain(tp_feed *feed) {
     if (was_unsure && !feed->unsure) tp_client_note_answer(&fetcher->client);
     if (feed->next >= feed->until)
         stop_fetching(feed);
+    else if (feed->parcels.length >= fetcher->parcels_to_park)
+        park(feed); /* A producer's batches come whole, and take far more room in the queue. */
     else if (feed->drained_messages >= fetcher->queue_limit_messages ||
              feed->drained_bytes >= fetcher->queue_limit_bytes)
         fetch_afresh(feed);
@@ -270,10 +300,10 @@ bool tp_fetcher_poll(tp_fetcher *fetcher, tp_error *err) {
     fetcher->polled_ns = now_ns;
     for (size_t i = 0; i < fetcher->feeds->len; i++) {
         tp_feed *feed = fetcher->feeds->pdata[i];
+        if (feed->strays != NULL) discard_all(feed->strays);
         if (feed->queue == NULL) continue;
         if (stale && !feed->unsure) {
-            feed->unsure = true;
-            feed->unsure_since_ns = now_ns;
+            doubt(feed);
             fetch_afresh(feed);
         }
         if (feed->parcels.length < PARCELS_AHEAD) drain(feed);
