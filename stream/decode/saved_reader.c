@@ -33,6 +33,7 @@ static void put_table(cJSON *object, const tp_table *table) {
     cJSON_AddNumberToObject(object, "json", table->json);
     cJSON_AddNumberToObject(object, "delimiter", (uint8_t)table->dialect.delimiter);
     cJSON_AddNumberToObject(object, "newline", table->dialect.newline);
+    cJSON_AddBoolToObject(object, "lone_returns", table->dialect.lone_returns);
     cJSON_AddNumberToObject(object, "numbered", table->columns.numbered);
     cJSON_AddNumberToObject(object, "full_width", table->full_width);
     put_names(object, "columns", &table->columns);
@@ -110,7 +111,8 @@ static tp_columns get_names(const cJSON *object, const char *name, tp_arena *are
 
 static tp_table *get_table(const cJSON *object) {
     const tp_dialect dialect = {(char)number_of(get(object, "delimiter")),
-                                number_of(get(object, "newline")) == '\r' ? '\r' : '\n'};
+                                number_of(get(object, "newline")) == '\r' ? '\r' : '\n',
+                                cJSON_IsTrue(get(object, "lone_returns"))};
     tp_table *table = tp_table_create(number_of(get(object, "json")) != 0, dialect);
     if (table->json) return table;
     table->columns = get_names(object, "columns", &table->arena);

@@ -201,6 +201,16 @@ class Names(Case):
         listed = "name,price\nmug,1\n"
         self.assertEqual(self.output("cat", stdin="Prices, March\n" + listed), listed)
 
+    def test_line_ends_may_be_mixed(self):
+        rows = ["a,b", '1,"x\ry"', *(f"{n},z" for n in range(150000))]
+        for ends in (["\r", "\n", "\r\n"], ["\r\n", "\r"], ["\n", "\n", "\r"]):
+            for count in (4, len(rows)):
+                text = "".join(row + ends[at % len(ends)] for at, row in enumerate(rows[:count]))
+                got = self.output("cat", self.write("in.csv", text))
+                self.assertTrue(got == "\n".join(rows[:count]) + "\n", got[:80])
+        self.refuses(1, ["stdin:4"], "cat", stdin="a,b\n1,2\r3,4\r\n5\n" + "6,7\r8,9\n" * 9)
+        self.assertEqual(self.output("cat", stdin="a,b\n1,x\ry\n"), 'a,b\n1,"x\ry"\n')
+
     def test_no_row_is_taken_for_a_title(self):
         for first in ("big box,,", "# 1 seller,5,x"):
             text = f"{first}\nmug,6,x\nlid,7,x\n"

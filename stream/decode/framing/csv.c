@@ -17,6 +17,14 @@ static uint32_t find(const row_scan *scan, uint32_t from, uint32_t until, char b
     return found != NULL ? (uint32_t)(found - scan->text) : until;
 }
 
+static uint32_t find_line_end(const row_scan *scan, uint32_t from) {
+    if (!scan->dialect.lone_returns) return find(scan, from, scan->until, scan->dialect.newline);
+    const char *text = scan->text;
+    while (from < scan->until && text[from] != '\n' && text[from] != '\r') from++;
+    if (from == scan->until || text[from] == '\n') return from;
+    return from + 1 == scan->until || text[from + 1] == '\n' ? from + 1 : from;
+}
+
 /* The quote that closes the one at `open`, or `until`. */
 static uint32_t find_close(const row_scan *scan, uint32_t open, uint32_t until) {
     uint32_t at = find(scan, open + 1, until, '"');
@@ -41,8 +49,7 @@ static cell_end scan_cell(row_scan *scan, uint32_t *at) {
         const uint32_t limit = doubtful ? scan->line_end : scan->until;
         const uint32_t close = find_close(scan, open, limit);
         if (close == limit && !doubtful) return CELL_NEVER_CLOSED;
-        if (close > scan->line_end)
-            scan->line_end = find(scan, close, scan->until, scan->dialect.newline);
+        if (close > scan->line_end) scan->line_end = find_line_end(scan, close);
         if (scan->line_end == scan->until) return CELL_UNFINISHED;
         const uint32_t after = close < limit ? skip_blanks(scan, close + 1) : open;
         if (after == scan->line_end || scan->text[after] == delimiter) {
@@ -58,7 +65,7 @@ static cell_end scan_cell(row_scan *scan, uint32_t *at) {
 static bool swallowed_rows(const row_scan *scan, uint32_t width) {
     unsigned rows = 0;
     for (uint32_t at = scan->line_end + 1, end; width > 1 && rows < SWALLOWED_ROWS; at = end + 1) {
-        end = find(scan, at, scan->until, scan->dialect.newline);
+        end = find_line_end(scan, at);
         if (end == scan->until) break;
         const tp_text line = {scan->text + at, end - at};
         rows += tp_count_byte(line, scan->dialect.delimiter) + 1 == width;
@@ -82,7 +89,7 @@ static void end_row(tp_frame *frame, uint32_t end, char newline) {
 static bool scan_row(tp_frame *frame, tp_dialect dialect, uint32_t width, uint32_t until,
                      tp_text_end end) {
     row_scan scan = {frame->text, dialect, until, 0};
-    const uint32_t first_line_end = find(&scan, frame->consumed, until, dialect.newline);
+    const uint32_t first_line_end = find_line_end(&scan, frame->consumed);
     if (first_line_end == until) return false;
     scan.line_end = first_line_end;
     frame->escaped = frame->untidy = frame->wide = frame->has_returns = true;
@@ -109,7 +116,8 @@ static bool scan_row(tp_frame *frame, tp_dialect dialect, uint32_t width, uint32
 void tp_csv_frame(tp_frame *frame, tp_kernel kernel, tp_dialect dialect, uint32_t width,
                   uint32_t until, tp_text_end end) {
     const tp_csv_kernel *fast = TP_KERNEL_PICK(kernel, tp_csv);
-    while (!fast->scan(frame, dialect, until) && scan_row(frame, dialect, width, until, end)) {
+    while ((dialect.lone_returns || !fast->scan(frame, dialect, until)) &&
+           scan_row(frame, dialect, width, until, end)) {
     }
 }
 

@@ -6,7 +6,8 @@
 
 typedef struct tp_dialect {
     char delimiter;
-    char newline; /* LF, which any CRs may precede, or CR. */
+    char newline;      /* LF, which any CRs may precede, or CR. */
+    bool lone_returns; /* A CR ends a line too, though others end with LF. This is slow. */
 } tp_dialect;
 
 typedef enum tp_text_end {

@@ -83,7 +83,7 @@ static void release_bindings(const lesson *l) {
 /* Makes each line a bad row, and leaves the next chunk to start afresh. */
 static void reject_lines(lesson *l, const tp_error *problem) {
     tp_plan *plan = l->reader->plan;
-    tp_table *table = tp_table_create(false, (tp_dialect){'\n', '\n'});
+    tp_table *table = tp_table_create(false, (tp_dialect){.delimiter = '\n', .newline = '\n'});
     const tp_text name = tp_text_of("line");
     table->columns = tp_columns_copy(&table->arena, &name, 1);
     tp_page_use_table(l->page, table, NULL);

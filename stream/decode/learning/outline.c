@@ -3,7 +3,12 @@
 #include "stream/decode/numbers.h"
 #include "stream/decode/roles.h"
 
-enum { SAMPLE_LINES = 48, MOST_COMMENT_LINES = 10000, MOST_WIDE_TITLES = 4 };
+enum {
+    SAMPLE_LINES = 48,
+    MOST_COMMENT_LINES = 10000,
+    MOST_WIDE_TITLES = 4,
+    MOST_MIXED_BYTES = 64 << 10
+};
 
 bool tp_is_value(tp_text text) {
     size_t digits = 0;
@@ -132,12 +137,12 @@ static bool is_followed_by_values(const tp_outline *outline, uint32_t at) {
     return at + 1 < outline->lines->len && tp_outline_line(outline, at + 1)->valued;
 }
 
-/* Whether a line has a word or a phrase in a column that holds a value below `header`. */
+/* Whether a line has a word or a phrase in a column where `header` has a word above a value. */
 static bool is_unlike_rows(tp_outline *outline, uint32_t at, uint32_t header) {
     for (uint32_t column = 0; column < tp_outline_line(outline, header)->filled; column++) {
         const tp_text cell = tp_outline_cell(outline, at, column);
         if (tp_is_value(tp_outline_cell(outline, header + 1, column)) && !tp_is_value(cell) &&
-            !tp_number_is_none(cell))
+            !tp_number_is_none(cell) && tp_is_word(tp_outline_cell(outline, header, column)))
             return true;
     }
     return false;
@@ -155,9 +160,8 @@ static bool is_wide_title(tp_outline *outline, const tp_plan *plan, uint32_t at)
             !is_followed_by_values(outline, below))
             continue;
         const uint32_t known = count_known_names(outline, plan, below);
-        return known >= least && 2 * known >= MIN(line->nonempty, 4) &&
-               known > outline->known_names && is_unlike_rows(outline, at, below) &&
-               (outline->known_names == 0 || below == at + 1);
+        return known >= least && known > outline->known_names &&
+               is_unlike_rows(outline, at, below) && (outline->known_names == 0 || below == at + 1);
     }
     return false;
 }
@@ -240,20 +244,54 @@ static uint64_t score(const tp_outline *outline, const tp_plan *plan) {
            MIN(width, UINT16_MAX);
 }
 
-void tp_outline_make(tp_outline *outline, const tp_plan *plan, tp_opening opening, char delimiter) {
-    const char newline = find_newline(opening);
-    const size_t size = sample_size(opening.text, newline);
-    outline_with(outline, plan, opening, (tp_dialect){delimiter != 0 ? delimiter : ',', newline},
-                 size);
-    for (const char *other = ";\t|\x01"; delimiter == 0 && *other != '\0'; other++) {
+static void keep_winner(tp_outline *outline, tp_outline *rival, bool rival_wins) {
+    tp_outline_free(rival_wins ? outline : rival);
+    if (rival_wins) *outline = *rival;
+}
+
+/* With the best separator, if the dialect has none. */
+static void outline_best(tp_outline *outline, const tp_plan *plan, tp_opening opening,
+                         tp_dialect dialect, size_t size) {
+    const bool given = dialect.delimiter != 0;
+    if (!given) dialect.delimiter = ',';
+    outline_with(outline, plan, opening, dialect, size);
+    for (const char *other = ";\t|\x01"; !given && *other != '\0'; other++) {
         if (memchr(opening.text.data, *other, size) == NULL) continue;
         tp_outline rival;
-        outline_with(&rival, plan, opening, (tp_dialect){*other, newline}, size);
-        const bool wins = rival.usual_width > 1 ? score(&rival, plan) >= score(outline, plan)
-                                                : score(&rival, plan) > score(outline, plan);
-        tp_outline_free(wins ? outline : &rival);
-        if (wins) *outline = rival;
+        dialect.delimiter = *other;
+        outline_with(&rival, plan, opening, dialect, size);
+        keep_winner(outline, &rival,
+                    rival.usual_width > 1 ? score(&rival, plan) >= score(outline, plan)
+                                          : score(&rival, plan) > score(outline, plan));
     }
+}
+
+/* The last byte may be a line end that was added. */
+static bool mixes_line_ends(tp_text text, char newline) {
+    if (text.size < 2) return false;
+    text.size--;
+    if (newline == '\r') return memchr(text.data, '\n', text.size) != NULL;
+    for (const char *at = text.data, *end = at + text.size;
+         (at = memchr(at, '\r', (size_t)(end - at))) != NULL; at++)
+        if (at[1] != '\r' && at[1] != '\n') return true;
+    return false;
+}
+
+void tp_outline_make(tp_outline *outline, const tp_plan *plan, tp_opening opening, char delimiter) {
+    tp_dialect dialect = {.delimiter = delimiter, .newline = find_newline(opening)};
+    const tp_text sample = {opening.text.data, sample_size(opening.text, dialect.newline)};
+    outline_best(outline, plan, opening, dialect, sample.size);
+    if (opening.input->is_topic ||
+        !mixes_line_ends(dialect.newline == '\r' ? opening.text : sample, dialect.newline))
+        return;
+    /* The odd ones may as well be a cell's text. */
+    dialect = (tp_dialect){.delimiter = delimiter, .newline = '\n', .lone_returns = true};
+    tp_outline rival;
+    outline_best(&rival, plan, opening, dialect,
+                 MAX(sample.size, MIN(sample_size(opening.text, '\n'), MOST_MIXED_BYTES)));
+    const uint64_t own = score(outline, plan), other = score(&rival, plan);
+    keep_winner(outline, &rival,
+                other > own || (other == own && rival.lines->len > outline->lines->len));
 }
 
 void tp_outline_free(tp_outline *outline) {
