@@ -186,14 +186,14 @@ TP_INLINE void append_added(tp_row *row, const tp_cell *added, uint32_t added_co
     if (row->cells != cells && row->count > 0)
         memcpy(cells, row->cells, row->count * sizeof *cells);
     for (uint32_t i = 0; i < added_count; i++) {
-        cells[row->count] = added[i];
+        cells[row->count] = added != NULL ? added[i] : TP_EMPTY_CELL;
         cells[row->count++].column = (uint16_t)(first_column + i);
     }
     row->cells = cells;
 }
 
-void tp_carrier_write(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
-                      const tp_cell *added, tp_output *out) {
+TP_INLINE void write_rows(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
+                          const tp_cell *added, uint32_t *ends, tp_output *out) {
     if (batch->count == 0) return;
     carrier_lane *own = &carrier->lanes[lane];
     const uint32_t width = own_columns(carrier)->count, added_count = carrier->added_count;
@@ -206,19 +206,51 @@ void tp_carrier_write(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
     const tp_columns named =
         carrier->free_form ? with_added(carrier, batch->columns, &own->names) : (tp_columns){0};
 
+    const size_t start = out->block->size;
     tp_row row = {
         .columns = carrier->free_form ? &named : NULL, .key = TP_EMPTY_CELL, .day = TP_NO_DAY};
     for (uint32_t i = 0; i < batch->count; i++) {
         row.cells = batch->cells + batch->row_start[i];
         row.count = batch->row_start[i + 1] - batch->row_start[i];
         if (spreads) spread(&row, aligned ? NULL : &map, cells, width);
-        if (added_count > 0)
-            append_added(&row, added + (size_t)i * added_count, added_count, batch->columns->count,
-                         cells);
+        row.unfinished = ends != NULL && batch->price[i] != TP_NO_VALUE;
+        if (added_count > 0 && !row.unfinished)
+            append_added(&row, ends != NULL ? NULL : added + (size_t)i * added_count, added_count,
+                         batch->columns->count, cells);
         if (carrier->keyed) row.key = batch->key[i];
         if (carrier->offers_day) row.day = day_of(carrier, own, batch->time[i]);
         tp_output_row(out, &row);
+        if (ends != NULL) ends[i] = (uint32_t)(out->block->size - start);
     }
+}
+
+void tp_carrier_write(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
+                      const tp_cell *added, tp_output *out) {
+    write_rows(carrier, lane, batch, added, NULL, out);
+}
+
+void tp_carrier_open_priced(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
+                            uint32_t *ends, tp_output *out) {
+    write_rows(carrier, lane, batch, NULL, ends, out);
+}
+
+tp_text tp_carrier_ending(const tp_carrier *carrier, const tp_cell *added, const tp_sink *sink,
+                          tp_buffer *space) {
+    const uint32_t width = own_columns(carrier)->count;
+    g_autofree tp_cell *cells = g_new(tp_cell, width + carrier->added_count);
+    tp_buffer names = {0};
+    const tp_columns named = with_added(carrier, own_columns(carrier), &names);
+    tp_row row = {.columns = carrier->free_form ? &named : NULL, .unfinished = true};
+    spread(&row, NULL, cells, width);
+    space->size = 0;
+    sink->type->format(sink, &row, space);
+    const size_t opening_size = space->size;
+    append_added(&row, added, carrier->added_count, width, cells);
+    row.unfinished = false;
+    space->size = 0;
+    sink->type->format(sink, &row, space);
+    tp_buffer_free(&names);
+    return (tp_text){space->data + opening_size, space->size - opening_size};
 }
 
 bool tp_carrier_save(tp_carrier *carrier, tp_store *store, tp_error *err) {

@@ -1,6 +1,7 @@
 /* Carries the input's own columns to the output, with an operator's after them. It settles which
  * columns the output has, and puts the cells of each row under them.
- * Threads: `screen` and `write` on any lane once it has begun; all else on the engine's. */
+ * Threads: `screen`, `write` and `open_priced` on any lane once it has begun; all else on the
+ * engine's. */
 #pragma once
 
 #include "stream/core/operator.h"
@@ -30,6 +31,14 @@ void tp_carrier_screen(const tp_carrier *carrier, tp_batch *batch, const tp_need
 /* `added` holds the operator's cells, row after row. */
 void tp_carrier_write(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
                       const tp_cell *added, tp_output *out);
+
+/* For a sink that splices. Leaves the rows that have a price unfinished, and gives the others empty
+ * cells. `ends` gets the bytes written up to the end of each row. */
+void tp_carrier_open_priced(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
+                            uint32_t *ends, tp_output *out);
+/* The text that finishes any such row with these cells. It lies in `space`. */
+tp_text tp_carrier_ending(const tp_carrier *carrier, const tp_cell *added, const tp_sink *sink,
+                          tp_buffer *space);
 
 TP_NODISCARD bool tp_carrier_save(tp_carrier *carrier, tp_store *store, tp_error *err);
 TP_NODISCARD bool tp_carrier_load(tp_carrier *carrier, tp_store *store, tp_error *err);

@@ -1,6 +1,9 @@
 #include "operators/tiers/tiered_rows.h"
 
 #include "operators/tiers/levels.h"
+#include "operators/tiers/openings.h"
+#include "stream/core/pack.h"
+#include "stream/sort/scratch.h"
 #include "stream/sort/shelf.h"
 
 enum { MOST_ADDED = 3, RANK_CHARS = 20 };
@@ -11,6 +14,8 @@ struct tp_tiered_rows {
     tp_shelf *shelf;
     tp_numbering *numbering; /* Has a block for each of the shelf's. */
     GArray *segment_ends;    /* Of size_t: the block that follows each. */
+    tp_batch *noted;         /* NULL unless the shelf has openings. */
+    tp_endings endings;
 
     size_t first_block; /* Of the segment being written. */
     const tp_standing *standings;
@@ -35,13 +40,15 @@ void tp_tiered_rows_destroy(tp_tiered_rows *rows) {
     tp_levels_destroy(rows->levels);
     tp_numbering_destroy(rows->numbering);
     tp_shelf_destroy(rows->shelf);
+    tp_batch_destroy(rows->noted);
+    tp_buffer_free(&rows->endings.text);
     g_array_unref(rows->segment_ends);
     g_free(rows);
 }
 
 static bool drop_mixed(const tp_tiered_rows *rows, tp_batch *batch, const uint16_t *kept,
                        uint32_t count, tp_output *out, tp_error *err) {
-    for (uint32_t row = 0, passed = 0; count < batch->count && row < batch->count; row++) {
+    for (uint32_t row = 0, passed = 0; row < batch->count; row++) {
         if (passed < count && kept[passed] == row) {
             passed++;
             continue;
@@ -62,21 +69,91 @@ static bool note_segment_end(tp_tiered_rows *rows, tp_error *err) {
     return tp_numbering_end_block(rows->numbering, NULL, err);
 }
 
-bool tp_tiered_rows_add(tp_tiered_rows *rows, tp_batch *batch, const tp_cell *groups,
-                        tp_output *out, tp_error *err) {
+static bool count_levels(tp_tiered_rows *rows, tp_batch *batch, const tp_cell *groups,
+                         tp_output *out, tp_error *err) {
     if (tp_levels_are_full(rows->levels) &&
         !(note_segment_end(rows, err) && tp_levels_end_segment(rows->levels, err)))
         return false;
-    int64_t unpriced = 0;
-    for (uint32_t row = 0; row < batch->count; row++) unpriced += batch->price[row] == TP_NO_VALUE;
-    out->ledger->used -= unpriced;
-    out->ledger->no_price += unpriced;
     uint16_t kept[TP_BATCH_ROWS];
     const uint32_t count = tp_levels_count(rows->levels, batch, groups, kept);
-    return drop_mixed(rows, batch, kept, count, out, err) &&
-           tp_shelf_put(rows->shelf, batch, err) &&
-           (tp_shelf_has_open_block(rows->shelf) ||
-            tp_numbering_end_block(rows->numbering, out->pool, err));
+    return count == batch->count || drop_mixed(rows, batch, kept, count, out, err);
+}
+
+static bool follow_shelf(tp_tiered_rows *rows, tp_pool *pool, tp_error *err) {
+    return tp_shelf_has_open_block(rows->shelf) ||
+           tp_numbering_end_block(rows->numbering, pool, err);
+}
+
+static void count_unpriced(const tp_batch *batch, tp_ledger *ledger) {
+    int64_t unpriced = 0;
+    for (uint32_t row = 0; row < batch->count; row++) unpriced += batch->price[row] == TP_NO_VALUE;
+    ledger->used -= unpriced;
+    ledger->no_price += unpriced;
+}
+
+bool tp_tiered_rows_add(tp_tiered_rows *rows, tp_batch *batch, const tp_cell *groups,
+                        tp_output *out, tp_error *err) {
+    count_unpriced(batch, out->ledger);
+    return count_levels(rows, batch, groups, out, err) && tp_shelf_put(rows->shelf, batch, err) &&
+           follow_shelf(rows, out->pool, err);
+}
+
+/*   note   note_head | prices | rows packed with their groups as keys | openings */
+typedef struct note_head {
+    const tp_input *input;
+    int32_t partition;
+    uint32_t count;
+    bool has_groups, has_currencies;
+} note_head;
+
+/* Only a currency can put a row in the wrong, so only then are places of use. */
+static tp_needs packed_parts(note_head head) {
+    return (tp_needs){.key = head.has_groups ? TP_IF_FOUND : TP_UNUSED,
+                      .listed_price = head.has_currencies,
+                      .place = head.has_currencies};
+}
+
+void tp_tiered_rows_note(const tp_tiered_rows *rows, unsigned lane, tp_batch *batch,
+                         const tp_cell *groups, tp_output *out) {
+    if (batch->count == 0) return;
+    count_unpriced(batch, out->ledger);
+    uint32_t currency_sizes = 0;
+    for (uint32_t row = 0; row < batch->count; row++) currency_sizes |= batch->currency[row].size;
+    const note_head head = {batch->input, batch->partition, batch->count, groups != NULL,
+                            currency_sizes != 0};
+    const tp_needs parts = packed_parts(head);
+    if (groups != NULL) memmove(batch->key, groups, head.count * sizeof *groups);
+    tp_buffer_append(out->notes, &head, sizeof head);
+    tp_buffer_append(out->notes, batch->price, head.count * sizeof *batch->price);
+    if (head.has_groups || head.has_currencies)
+        tp_pack_rows(batch, 0, head.count, &parts, out->notes);
+    tp_openings_make(rows->plan->carrier, lane, batch, out->sink, out->notes);
+}
+
+static bool unpack_note(note_head head, tp_text *notes, tp_batch *batch) {
+    const tp_needs parts = packed_parts(head);
+    batch->input = head.input;
+    batch->partition = head.partition;
+    batch->count = 0;
+    for (uint32_t row = 0; row < head.count; row++) batch->currency[row] = TP_EMPTY_CELL;
+    const bool ok = tp_text_take(notes, batch->price, head.count * sizeof *batch->price) &&
+                    (!(head.has_groups || head.has_currencies) ||
+                     tp_unpack_rows(notes, head.count, &parts, batch));
+    batch->count = head.count;
+    return ok;
+}
+
+bool tp_tiered_rows_take_notes(tp_tiered_rows *rows, tp_text notes, tp_pool *pool, tp_error *err) {
+    if (rows->noted == NULL) rows->noted = tp_batch_create();
+    tp_batch *batch = rows->noted;
+    for (note_head head; tp_text_take(&notes, &head, sizeof head);) {
+        if (!unpack_note(head, &notes, batch)) return tp_scratch_fail_damaged(err);
+        if (!count_levels(rows, batch, head.has_groups ? batch->key : NULL, NULL, err) ||
+            !tp_shelf_put_bytes(rows->shelf, tp_openings_take(&notes), err) ||
+            !follow_shelf(rows, pool, err))
+            return false;
+    }
+    return true;
 }
 
 typedef struct writing {
@@ -88,11 +165,8 @@ typedef struct writing {
 static bool write_batch(void *state, unsigned lane, tp_batch *batch, G_GNUC_UNUSED tp_error *err) {
     writing *to = state;
     const tp_tiers_plan *plan = to->rows->plan;
-    /* A loop of its own, so that the loads which miss the cache overlap. */
     tp_standing standings[TP_BATCH_ROWS];
-    for (uint32_t row = 0; row < batch->count; row++)
-        standings[row] = to->rows->standings[to->levels[row]];
-    to->levels += batch->count;
+    to->levels = tp_standings_gather(to->rows->standings, to->levels, batch->count, standings);
 
     const tp_cell status = {.data = to->rows->status, .size = (uint32_t)strlen(to->rows->status)};
     char digits[TP_BATCH_ROWS * RANK_CHARS + TP_DECIMAL_CHARS], *next_digits = digits;
@@ -109,23 +183,35 @@ static bool write_batch(void *state, unsigned lane, tp_batch *batch, G_GNUC_UNUS
     return true;
 }
 
+static bool write_openings(const writing *to, size_t block, unsigned lane, tp_error *err) {
+    const tp_tiered_rows *rows = to->rows;
+    tp_text openings;
+    if (!tp_shelf_read_bytes(rows->shelf, block, lane, &openings, err)) return false;
+    tp_openings_finish(openings, to->levels, rows->standings, &rows->endings, to->out->block);
+    return true;
+}
+
 static bool write_block(void *state, size_t part, unsigned lane, tp_output *out, tp_error *err) {
     const tp_tiered_rows *rows = state;
     const size_t block = rows->first_block + part;
     writing to = {.rows = rows, .out = out};
     tp_buffer space = {0};
-    const bool ok = tp_numbering_read(rows->numbering, block, &space, &to.levels, err) &&
-                    tp_shelf_read(rows->shelf, block, lane, write_batch, &to, err);
+    const bool ok =
+        tp_numbering_read(rows->numbering, block, &space, &to.levels, err) &&
+        (rows->noted != NULL ? write_openings(&to, block, lane, err)
+                             : tp_shelf_read(rows->shelf, block, lane, write_batch, &to, err));
     tp_buffer_free(&space);
     return ok;
 }
 
 bool tp_tiered_rows_write(tp_tiered_rows *rows, const char *status, tp_output *out, tp_error *err) {
     const tp_batch *heading = tp_shelf_heading(rows->shelf);
-    if (heading == NULL) return true;
+    if (heading == NULL && rows->noted == NULL) return true;
+    if (rows->noted != NULL)
+        tp_endings_make(&rows->endings, rows->plan->carrier, &rows->plan->cuts, out->sink);
     g_strlcpy(rows->status, status, TP_PADDING);
     if (!note_segment_end(rows, err) || !tp_levels_rank(rows->levels, err) ||
-        !tp_carrier_offer(rows->plan->carrier, heading, out, err))
+        (heading != NULL && !tp_carrier_offer(rows->plan->carrier, heading, out, err)))
         return false;
     for (guint i = 0; i < rows->segment_ends->len; i++) {
         const size_t end = g_array_index(rows->segment_ends, size_t, i);

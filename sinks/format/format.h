@@ -17,6 +17,11 @@ TP_INLINE bool tp_format_is_headed(const tp_columns *columns) {
     return columns != NULL && columns->count > 0 && !columns->numbered;
 }
 
+/* Whether its rows may be `unfinished`. */
+TP_INLINE bool tp_format_splices(tp_output_format to) {
+    return to == TP_TO_DEFAULT || to == TP_TO_CSV || to == TP_TO_TSV || to == TP_TO_JSONL;
+}
+
 /* Appends what comes before the first row, which may be nothing. `bare` leaves out the names. */
 void tp_format_header(const tp_format *format, bool bare, tp_buffer *out);
 /* Appends one row and a '\n'. */

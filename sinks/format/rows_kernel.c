@@ -50,7 +50,7 @@ TP_INLINE bool looks_blank(const tp_row *row) {
 TP_INLINE void write_delimited(const tp_row *row, tp_buffer *out, dialect kind) {
     const tp_cell *cells = row->cells;
     const size_t count = row->count;
-    bool must_quote = looks_blank(row);
+    bool must_quote = !row->unfinished && looks_blank(row);
     char *at = tp_buffer_reserve(out, count * SHORT_CELL_ROOM + 1);
     for (size_t i = 0; i < count; i++, must_quote = false) {
         const tp_cell cell = cells[i];
@@ -67,8 +67,7 @@ TP_INLINE void write_delimited(const tp_row *row, tp_buffer *out, dialect kind) 
         }
         *at++ = kind == CSV ? ',' : '\t';
     }
-    at -= count > 0;
-    *at++ = '\n';
+    if (!row->unfinished) at = mempcpy(at - (count > 0), "\n", 1);
     out->size = (size_t)(at - out->data);
 }
 
@@ -188,7 +187,7 @@ static void write_json(const tp_format *format, const tp_row *row, tp_buffer *ou
         at = end;
         *at++ = ',';
     }
-    at = mempcpy(at - (count > 0), "}\n", 2);
+    if (!row->unfinished) at = mempcpy(at - (count > 0), "}\n", 2);
     out->size = (size_t)(at - out->data);
 }
 

@@ -12,8 +12,9 @@ typedef struct tp_row {
     /* NULL: the cells are those of `begin`, in order. Else each cell names one of these; only a
      * `free_form` sink takes that. */
     const tp_columns *columns;
-    tp_cell key; /* Keys a Kafka message; may be empty. */
-    int32_t day; /* For --partition-by date; TP_NO_DAY if the operator offers none. */
+    tp_cell key;     /* Keys a Kafka message; may be empty. */
+    int32_t day;     /* For --partition-by date; TP_NO_DAY if the operator offers none. */
+    bool unfinished; /* Stop where the next cell would begin. Only for a sink that `splices`. */
 } tp_row;
 
 typedef struct tp_sink tp_sink;
@@ -43,4 +44,7 @@ typedef struct tp_sink_type {
 struct tp_sink {
     const tp_sink_type *type;
     bool free_form; /* Each row names its own fields, as in JSON. */
+    /* A block is plain text, in which the rest of a row may be put after its unfinished start. That
+     * rest does not depend on the start, unless it is blank, and has counts as their digits. */
+    bool splices;
 };

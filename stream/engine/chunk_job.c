@@ -111,7 +111,7 @@ size_t tp_chunk_job_bytes(const tp_chunk_job *job) {
     size_t bytes = sizeof *job + job->chunk.text.size;
     for (size_t task = 0; task < job->run->task_count; task++) {
         const tp_decoded_view *view = &job->views[task];
-        bytes += job->shares[task].block.size +
+        bytes += job->shares[task].block.size + job->shares[task].notes.size +
                  (size_t)job->shares[task].ledger.rejected * BAD_ROW_BYTES;
         for (size_t i = 0; i < view->batch_count; i++)
             bytes += sizeof(tp_batch) + view->batches[i]->cell_space.size;

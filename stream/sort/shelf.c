@@ -6,8 +6,6 @@
 #include "stream/sort/scratch.h"
 #include "stream/sort/spool.h"
 
-enum { BLOCK_BYTES = 64 << 10 };
-
 typedef struct batch_head {
     uint32_t origin, rows;
 } batch_head;
@@ -21,7 +19,6 @@ struct tp_shelf {
     tp_needs needs;
     tp_keeper *keeper;
     tp_spool *spool;
-    tp_buffer block;
     unsigned lane_count;
     shelf_lane lanes[];
 };
@@ -41,30 +38,39 @@ void tp_shelf_destroy(tp_shelf *shelf) {
         tp_batch_destroy(shelf->lanes[i].batch);
         tp_buffer_free(&shelf->lanes[i].space);
     }
-    tp_buffer_free(&shelf->block);
     tp_spool_destroy(shelf->spool);
     tp_keeper_destroy(shelf->keeper);
     g_free(shelf);
 }
 
 bool tp_shelf_close_block(tp_shelf *shelf, size_t *block_count, tp_error *err) {
-    const tp_text block = tp_buffer_text(&shelf->block);
-    shelf->block.size = 0;
-    const bool ok = block.size == 0 || tp_spool_add(shelf->spool, block, err);
+    const bool ok = tp_spool_close_block(shelf->spool, err);
     *block_count = tp_spool_count(shelf->spool);
     return ok;
 }
 
-bool tp_shelf_has_open_block(const tp_shelf *shelf) { return shelf->block.size > 0; }
+bool tp_shelf_has_open_block(const tp_shelf *shelf) {
+    return tp_spool_open_block(shelf->spool)->size > 0;
+}
 
 bool tp_shelf_put(tp_shelf *shelf, tp_batch *batch, tp_error *err) {
     batch_head head = {.rows = batch->count};
     if (!tp_keeper_admit(shelf->keeper, batch, &head.origin, err)) return false;
     if (head.rows == 0) return true;
-    tp_buffer_append(&shelf->block, &head, sizeof head);
-    tp_pack_rows(batch, 0, head.rows, &shelf->needs, &shelf->block);
-    size_t block_count;
-    return shelf->block.size < BLOCK_BYTES || tp_shelf_close_block(shelf, &block_count, err);
+    tp_buffer *block = tp_spool_open_block(shelf->spool);
+    tp_buffer_append(block, &head, sizeof head);
+    tp_pack_rows(batch, 0, head.rows, &shelf->needs, block);
+    return tp_spool_close_if_full(shelf->spool, err);
+}
+
+bool tp_shelf_put_bytes(tp_shelf *shelf, tp_text bytes, tp_error *err) {
+    tp_buffer_append(tp_spool_open_block(shelf->spool), bytes.data, bytes.size);
+    return tp_spool_close_if_full(shelf->spool, err);
+}
+
+bool tp_shelf_read_bytes(tp_shelf *shelf, size_t block, unsigned lane, tp_text *bytes,
+                         tp_error *err) {
+    return tp_spool_read(shelf->spool, block, &shelf->lanes[lane].space, bytes, err);
 }
 
 static tp_batch *reopen(tp_shelf *shelf, unsigned lane, uint32_t origin) {
@@ -81,7 +87,7 @@ tp_batch *tp_shelf_heading(tp_shelf *shelf) {
 bool tp_shelf_read(tp_shelf *shelf, size_t block, unsigned lane, tp_shelf_visit *visit, void *state,
                    tp_error *err) {
     tp_text rest;
-    if (!tp_spool_read(shelf->spool, block, &shelf->lanes[lane].space, &rest, err)) return false;
+    if (!tp_shelf_read_bytes(shelf, block, lane, &rest, err)) return false;
     for (batch_head head; tp_text_take(&rest, &head, sizeof head);) {
         tp_batch *batch = reopen(shelf, lane, head.origin);
         if (!tp_unpack_rows(&rest, head.rows, &shelf->needs, batch))

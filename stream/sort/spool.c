@@ -2,20 +2,27 @@
 
 #include "stream/sort/scratch.h"
 
+enum { LEAST_BLOCK_BYTES = 32 << 10, MOST_BLOCK_BYTES = 256 << 10 };
+
 typedef struct spooled {
     tp_buffer kept; /* Empty if the block is in the file. */
     uint64_t offset, size;
 } spooled;
 
 struct tp_spool {
-    size_t room_bytes;
+    size_t room_bytes, block_bytes;
+    tp_buffer open;
     GArray *blocks;
     tp_scratch scratch;
 };
 
 tp_spool *tp_spool_create(size_t memory_bytes) {
     tp_spool *spool = g_new(tp_spool, 1);
-    *spool = (tp_spool){memory_bytes, g_array_new(false, false, sizeof(spooled)), TP_EMPTY_SCRATCH};
+    *spool =
+        (tp_spool){.room_bytes = memory_bytes,
+                   .block_bytes = CLAMP(memory_bytes / 64, LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES),
+                   .blocks = g_array_new(false, false, sizeof(spooled)),
+                   .scratch = TP_EMPTY_SCRATCH};
     return spool;
 }
 
@@ -24,6 +31,7 @@ void tp_spool_destroy(tp_spool *spool) {
     for (guint i = 0; i < spool->blocks->len; i++)
         tp_buffer_free(&g_array_index(spool->blocks, spooled, i).kept);
     g_array_unref(spool->blocks);
+    tp_buffer_free(&spool->open);
     tp_scratch_close(&spool->scratch);
     g_free(spool);
 }
@@ -39,6 +47,18 @@ bool tp_spool_add(tp_spool *spool, tp_text block, tp_error *err) {
     }
     g_array_append_val(spool->blocks, added);
     return true;
+}
+
+tp_buffer *tp_spool_open_block(tp_spool *spool) { return &spool->open; }
+
+bool tp_spool_close_block(tp_spool *spool, tp_error *err) {
+    const tp_text block = tp_buffer_text(&spool->open);
+    spool->open.size = 0;
+    return block.size == 0 || tp_spool_add(spool, block, err);
+}
+
+bool tp_spool_close_if_full(tp_spool *spool, tp_error *err) {
+    return spool->open.size < spool->block_bytes || tp_spool_close_block(spool, err);
 }
 
 size_t tp_spool_count(const tp_spool *spool) { return spool->blocks->len; }

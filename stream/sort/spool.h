@@ -10,7 +10,13 @@ typedef struct tp_spool tp_spool;
 tp_spool *tp_spool_create(size_t memory_bytes);
 void tp_spool_destroy(tp_spool *spool);
 
-/* Copies the block. */
+/* The block in hand, to append to. */
+tp_buffer *tp_spool_open_block(tp_spool *spool);
+/* Adds that block, unless it is empty. */
+TP_NODISCARD bool tp_spool_close_block(tp_spool *spool, tp_error *err);
+/* The same, if it has grown to a size that is cheap to write and suits tp_output_parts. */
+TP_NODISCARD bool tp_spool_close_if_full(tp_spool *spool, tp_error *err);
+/* Copies a whole block. */
 TP_NODISCARD bool tp_spool_add(tp_spool *spool, tp_text block, tp_error *err);
 size_t tp_spool_count(const tp_spool *spool);
 /* The block is padded, and may lie in `space`. */
