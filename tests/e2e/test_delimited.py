@@ -63,6 +63,10 @@ class Layouts(Case):
                 with self.subTest(options=options, text=text):
                     self.assertEqual(self.output("bars", "--bare", *options, stdin=text), BAR)
 
+    def test_a_header_names_the_roles_that_were_not_given_by_number(self):
+        ticks = "name,time,price\nA,2024-03-01,5\n"
+        self.assertIn(",5,1", self.output("avg", "--key", 1, stdin=ticks))
+
     def test_numbered_columns_read_back(self):
         self.assertEqual(self.output("cat", stdin=BODY), BODY)
         headed = self.output("cat", "--where", "1=A", stdin=BODY)

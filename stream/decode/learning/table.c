@@ -179,10 +179,11 @@ static uint32_t count_numbering(tp_outline *outline) {
 }
 
 /* Whether the line has words wherever some view reads a time or a number, and there is such a
- * place. */
+ * place; or it has only words, and names roles that some view lacks without it. */
 static bool has_words_for_values(tp_plan *plan, const tp_input *input, tp_outline *outline,
                                  tp_table *table) {
     uint32_t places = 0, words = 0, numbering = 0;
+    bool lacking = false;
     for (size_t view = 0; view < plan->view_count; view++) {
         tp_binding *binding = tp_bind(plan, view, input, table, &(tp_lessons){0});
         if (binding->roles[TP_ROLE_TIME].origin == TP_FROM_CELL)
@@ -193,9 +194,12 @@ static bool has_words_for_values(tp_plan *plan, const tp_input *input, tp_outlin
             words +=
                 tp_is_word(tp_outline_cell(outline, outline->header, binding->roles[role].index));
         }
+        lacking |= binding->problem != NULL;
         tp_binding_release(binding);
     }
-    return (places > 0 && words == places) || numbering > 1;
+    const bool supplies = lacking && table->columns.numbered && outline->known_names > 0 &&
+                          !tp_outline_line(outline, outline->header)->valued;
+    return (places > 0 && words == places) || numbering > 1 || supplies;
 }
 
 static bool repeats_names(tp_outline *outline, const tp_columns *columns) {
