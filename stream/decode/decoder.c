@@ -133,8 +133,37 @@ static bool refuse_long_record(tp_decoder *decoder, tp_reader *reader, tp_frame 
     return true;
 }
 
+/* Whether a record of whole lines has gone on with rows, and not with the text of a cell. */
+static bool ends_in_rows(const tp_table *table, tp_text lines) {
+    enum { ROWS_THAT_SHOW_IT = 2 };
+    for (int row = 0; row < ROWS_THAT_SHOW_IT; row++) {
+        const char *before = memrchr(lines.data, table->dialect.newline, lines.size - 1);
+        if (before == NULL) return false;
+        const tp_text line = {before + 1, (size_t)(lines.data + lines.size - before) - 1};
+        const size_t width = (size_t)tp_count_byte(line, table->dialect.delimiter) + 1;
+        if (width == 1 || width != table->full_width) return false;
+        lines.size -= line.size;
+    }
+    return true;
+}
+
+/* A quote that is never closed must not hold up a live input, which has no end to show it. */
+static void give_up_open_quote(tp_decoder *decoder, tp_reader *reader, const char *end) {
+    tp_page *page = &decoder->page;
+    tp_frame *body = &page->frames[BODY];
+    if (!reader->plan->live || decoder->bindings[0] == NULL || page->table->json) return;
+    const char *rest = body->text + body->consumed;
+    /* After a full chunk, the closing quote may be in the next. */
+    if (page->chunk->text.size >= TP_CHUNK_BYTES && end - rest < 4 * TP_CHUNK_BYTES) return;
+    const char *last = memrchr(rest, page->table->dialect.newline, (size_t)(end - rest));
+    if (last != NULL && ends_in_rows(page->table, (tp_text){rest, (size_t)(last + 1 - rest)}))
+        tp_page_frame(page, body, body->text, (size_t)(last + 1 - body->text), &reader->place,
+                      true);
+}
+
 static bool carry_rest(tp_decoder *decoder, tp_reader *reader, const char *end, tp_error *err) {
     tp_frame *body = &decoder->page.frames[BODY];
+    give_up_open_quote(decoder, reader, end);
     account_for(reader, body);
     const char *rest = body->text + body->consumed;
     const size_t size = (size_t)(end - rest);

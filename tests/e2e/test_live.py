@@ -66,6 +66,23 @@ class FirstRows(Live):
         self.assertEqual(json.loads(messages.splitlines()[0])["record"], record)
 
 
+class BadRows(Live):
+    def test_a_quote_that_is_never_closed_holds_up_no_row(self):
+        for opening in ["", "A,first,1\n"]:
+            job = self.start("cat", "--select", "price")
+            self.send(job, HEADER + opening + 'A,"torn,2\nA,next,3\nA,last,4\nA,half')
+            for price in "134" if opening else "34":
+                self.assertEqual(job.stdout.readline(), f"{price}\n")
+            self.assertIn("never closed", job.stderr.readline())
+            self.assertEqual(job.communicate(",5\n")[0], "5\n")
+
+    def test_a_cell_of_many_lines_is_waited_for(self):
+        job = self.start("cat")
+        self.send(job, 'k,v\na,1\nb,"one\ntwo, three\nfour\n')
+        self.assertEqual(job.stdout.readline(), "a,1\n")
+        self.assertEqual(job.communicate('"\n'), ('b,"one\ntwo, three\nfour\n"\n', ""))
+
+
 class Windows(Live):
     def test_a_window_is_forgotten_soon_after_it_may_be(self):
         job = self.start("avg", "--revise", "1m")
