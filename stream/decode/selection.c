@@ -39,6 +39,14 @@ static bool has_right_width(tp_page *page, const tp_frame *frame, uint32_t recor
                                is_empty_from(page, frame, record, wanted));
 }
 
+/* By the test that a frame without flaws gets, so that a row's fate does not hang on its
+ * neighbours. */
+static bool is_plain(const tp_page *page, const tp_frame *frame, uint32_t record) {
+    return TP_KERNEL_PICK(page->plan->kernel, tp_csv)
+               ->pass_plain_rows(frame, record, record + 1, page->table->columns.count,
+                                 page->table->header_start) > record;
+}
+
 /* Adds a record that may have anything wrong with it. */
 static void add_with_care(tp_page *page, tp_selection *selection, uint32_t record, bool all_cells) {
     const tp_frame *frame = selection->frame;
@@ -47,7 +55,8 @@ static void add_with_care(tp_page *page, tp_selection *selection, uint32_t recor
     tp_flaw_kind flaw = known != NULL ? known->kind : TP_SOUND;
     if (text.size > TP_MAX_RECORD_BYTES) flaw = TP_FLAW_TOO_LONG;
     if (flaw == TP_SOUND && !frame->json) {
-        if (is_blank(page, frame, record) || tp_page_is_header(page, frame, record)) return;
+        if (is_blank(page, frame, record)) return;
+        if (!is_plain(page, frame, record) && tp_page_is_header(page, frame, record)) return;
         if (!has_right_width(page, frame, record, all_cells)) flaw = TP_FLAW_WIDTH;
     }
     if (!tp_flaw_hides_cells(flaw) && frame->invalid_utf8 &&
