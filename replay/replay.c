@@ -152,7 +152,7 @@ bool tp_replay_run(tp_run *run, const tp_replay_settings *settings, size_t memor
                    .stage = tp_stage_create(run, rejects),
                    .tape = tp_tape_create(run, memory_bytes / 2), /* The rest is the operators'. */
                    .hands = g_new0(hand, run->task_count),
-                   .mark = {TP_NO_BOOKMARK},
+                   .mark = {TP_NO_BOOKMARK, 0},
                    .checkpoint_due_ns = TP_NEVER};
     self.reporter = (tp_reporter){.run = run, .stage = self.stage};
     for (size_t task = 0; task < run->task_count; task++) {

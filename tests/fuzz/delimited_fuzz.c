@@ -14,19 +14,19 @@ static const fuzz_layout layouts[] = {
                           .row = "A|1709631000250|10.5|3|10.25|10.75|x\r"},
 };
 
-static bool has_letter_or_digit(tp_text line) {
+static bool has_digit(tp_text line) {
     for (size_t i = 0; i < line.size; i++)
-        if (g_ascii_isalnum(line.data[i])) return true;
+        if (g_ascii_isdigit(line.data[i])) return true;
     return false;
 }
 
-/* Without quotes, every line is a row, unless it is blank or the header again. */
+/* Without quotes, a line with a digit is a row, as it is neither blank nor the header. */
 static void check_count(size_t layout, tp_text text, int64_t rows) {
     const bool quoted = memchr(text.data, '"', text.size) != NULL;
     int64_t lines = 0, sure_rows = 0;
     for (; text.size > 0; lines++) {
         const tp_text line = fuzz_take_until(&text, layout == ENDS_WITH_RETURN ? '\r' : '\n');
-        sure_rows += has_letter_or_digit(line) && memmem(line.data, line.size, "sym", 3) == NULL;
+        sure_rows += has_digit(line);
     }
     g_assert_cmpint(rows, <=, lines);
     if (!quoted) g_assert_cmpint(rows, >=, sure_rows);

@@ -19,7 +19,10 @@ static void start_task(const tp_request *request, const tp_task_request *task) {
     tp_error err;
     tp_operator *op = task->command->create(&setup, &err);
     if (op == NULL) return;
-    const tp_view view = {&task->view, setup.calendar, op->needs, task->op.separator};
+    const tp_view view = {.settings = &task->view,
+                          .calendar = setup.calendar,
+                          .needs = op->needs,
+                          .tag_separator = task->op.separator};
     tp_plan_destroy(tp_plan_create(&request->read, &view, 1, setup.live, &err));
     op->type->destroy(op);
 }

@@ -11,9 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         fuzz_transcript other = fuzz_fresh_decode(&fresh, kernel, text, cuts);
         fuzz_transcript_expect(&portable, &other, tp_kernel_name(kernel));
     }
-    if (!portable.failed && !fresh.alone)
-        g_assert_cmpint(tp_ledger_rows(&portable.views[0].ledger), ==,
-                        tp_ledger_rows(&portable.views[1].ledger));
+    if (!portable.failed && !fresh.alone) fuzz_transcript_check_views(&portable);
     fuzz_transcript_free(&portable);
     return 0;
 }

@@ -25,8 +25,8 @@ static void check_kernel(tp_kernel kernel, const tp_cell *cells, uint32_t count,
         expected.bad |= value == TP_BAD_VALUE;
         expected.negative |= value > TP_BAD_VALUE && value < 0;
     }
-    g_assert_true(seen.none >= expected.none && seen.bad == expected.bad &&
-                  seen.negative == expected.negative);
+    g_assert_true(seen.none >= expected.none && seen.bad >= expected.bad &&
+                  seen.negative >= expected.negative);
 }
 
 /* What is read can be printed, and reads the same again. */

@@ -70,8 +70,7 @@ void fuzz_settled(const fuzz_layout *layouts, size_t layout_count, tp_text input
         fuzz_transcript_expect(&whole, &other, tp_kernel_name(kernel));
     }
     if (!may_give_up_on_quote(&at, input)) check_cuts(&at, input, &whole);
-    const int64_t rows = tp_ledger_rows(&whole.views[0].ledger);
-    if (!(at.mode & ALONE)) g_assert_cmpint(tp_ledger_rows(&whole.views[1].ledger), ==, rows);
-    if (!whole.failed) check_count(at.layout, input, rows);
+    if (!(at.mode & ALONE)) fuzz_transcript_check_views(&whole);
+    if (!whole.failed) check_count(at.layout, input, tp_ledger_rows(&whole.views[0].ledger));
     fuzz_transcript_free(&whole);
 }

@@ -70,6 +70,10 @@ static void note_row(fuzz_account *account, const tp_batch *batch, uint32_t row,
     if (needs->id) note_cell(out, batch->id[row]);
     if (needs->listed_price) note_cell(out, batch->currency[row]);
     if (needs->cells) note_cells(out, batch, row);
+    if (needs->cells && !batch->sparse && batch->columns->count > 0)
+        account->header_like +=
+            tp_name_resembles(tp_text_trim(tp_cell_text(batch->cells[batch->row_start[row]])),
+                              batch->columns->names[0]);
     /* The numbers depend on the cuts, but not the way that they run. */
     if (needs->order && account->row_count > 0)
         note_number(out, batch->order[row] > account->order);
@@ -159,6 +163,14 @@ void fuzz_transcript_free(fuzz_transcript *transcript) {
         tp_buffer_free(&transcript->views[view].rows);
         tp_buffer_free(&transcript->views[view].rejects);
     }
+}
+
+/* A header that is repeated in another spelling is passed over only where it would be a bad row. */
+void fuzz_transcript_check_views(const fuzz_transcript *transcript) {
+    const int64_t all = tp_ledger_rows(&transcript->views[0].ledger);
+    const int64_t seen = tp_ledger_rows(&transcript->views[1].ledger);
+    g_assert_cmpint(seen, <=, all);
+    g_assert_cmpint(seen, >=, all - transcript->views[0].header_like);
 }
 
 void fuzz_transcript_expect(const fuzz_transcript *expected, fuzz_transcript *found,

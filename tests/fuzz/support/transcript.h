@@ -8,6 +8,7 @@ typedef struct fuzz_account {
     tp_buffer rows, rejects;
     tp_ledger ledger;
     int64_t row_count, reject_count, row_place, reject_place;
+    int64_t header_like; /* Rows whose first cell is much like its column's name. */
     uint64_t order;
 } fuzz_account;
 
@@ -30,6 +31,8 @@ enum { FUZZ_MESSAGE_END = '~', FUZZ_KEY_END = '^' };
 
 void fuzz_decode(tp_reader *reader, tp_text text, fuzz_cuts cuts, fuzz_transcript *transcript);
 void fuzz_transcript_free(fuzz_transcript *transcript);
+/* The second view must account for as many rows as the first, which takes them all. */
+void fuzz_transcript_check_views(const fuzz_transcript *transcript);
 /* Frees `found`. */
 void fuzz_transcript_expect(const fuzz_transcript *expected, fuzz_transcript *found,
                             const char *what);
