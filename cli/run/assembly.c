@@ -72,6 +72,7 @@ static bool make_plan(tp_assembly *assembly, tp_error *err) {
             .context = assembly->run.context,
             .tag_separator = request->tasks[i].op.separator,
         };
+        views[i].needs.daily |= tp_is_partitioned_by(&request->tasks[i].output, "date");
         views[i].needs.spares_tags = request->command->bit == TP_WATCH && !request->plain &&
                                      task->op->needs.price != TP_UNUSED;
     }

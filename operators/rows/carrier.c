@@ -46,20 +46,15 @@ bool tp_output_is_keyed(const tp_operator_setup *setup) {
     return setup->output != NULL && g_str_has_prefix(setup->output->target, "kafka://");
 }
 
-static bool is_partitioned_by(const tp_output_settings *output, const char *name) {
-    return output != NULL && output->partition_by != NULL &&
-           g_strv_contains((const char *const *)output->partition_by, name);
-}
-
 tp_needs tp_carrier_add_needs(tp_carrier *carrier, tp_needs *needs) {
     carrier->keyed = needs->key != TP_UNUSED && tp_output_is_keyed(&carrier->setup);
-    carrier->offers_day = is_partitioned_by(carrier->setup.output, "date");
+    carrier->offers_day = tp_is_partitioned_by(carrier->setup.output, "date");
     needs->cells = true;
-    needs->file_column = is_partitioned_by(carrier->setup.output, "_file");
+    needs->file_column = tp_is_partitioned_by(carrier->setup.output, "_file");
     needs->place |= carrier->setup.live;
     if (carrier->offers_day && needs->time == TP_UNUSED) {
         needs->time = TP_REQUIRED;
-        needs->daily = needs->time_unless_dated = true;
+        needs->time_unless_dated = true;
     }
     return (tp_needs){.cells = true,
                       .key = carrier->keyed ? TP_IF_FOUND : TP_UNUSED,

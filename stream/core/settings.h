@@ -82,6 +82,11 @@ typedef struct tp_output_settings {
     uint64_t partitions; /* Of a topic that has to be created. */
 } tp_output_settings;
 
+TP_INLINE bool tp_is_partitioned_by(const tp_output_settings *output, const char *name) {
+    return output != NULL && output->partition_by != NULL &&
+           g_strv_contains((const char *const *)output->partition_by, name);
+}
+
 typedef struct tp_kafka_settings {
     char **properties; /* Each key=value, from -X. */
     const char *config_file;

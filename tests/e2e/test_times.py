@@ -197,6 +197,14 @@ class Times(Case):
             text = f"symbol,time,price\nA,{rounded},1\n"
             self.refuses(1, [rounded, "lost digits", "--time-format"], "avg", stdin=text)
 
+    def test_folders_by_date_are_daily_results(self):
+        self.write("in.csv", "symbol,time,price\nA,2024-03-01T23:30:00-05:00,1\n")
+        for command in ("avg", "cat", "tiers"):
+            call = [command, "in.csv", "-o", f"{command}/", "--partition-by", "date"]
+            self.refuses(1, ["--tz"], *call)
+            self.output(*call, "--tz", "America/New_York")
+            self.assertTrue((self.folder / command / "date=2024-03-01").is_dir())
+
     def test_cat_takes_sessions_to_date_night_ticks(self):
         head, night = "symbol,TradingDay,time\n", "A,20240304,21:30:00\n"
         call = ["cat", self.write("in.csv", head + night + "A,20240304,10:00:00\n")]

@@ -36,7 +36,10 @@ static void run_once(sim_source *source, tp_pool *pool, tp_checkpointer checkpoi
                     .lateness_ns = job->settings.lateness_ns};
     result->ok = false;
     if (task.op == NULL) return;
-    const tp_view view = {&job->view, job->calendar, task.op->needs, job->settings.separator};
+    const tp_view view = {.settings = &job->view,
+                          .calendar = job->calendar,
+                          .needs = task.op->needs,
+                          .tag_separator = job->settings.separator};
     tp_run run = {.context = &source->context,
                   .pool = pool,
                   .plan =

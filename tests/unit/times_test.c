@@ -48,8 +48,11 @@ static tp_time_rules rules_of(const example *given) {
     const tp_calendar *calendar =
         tp_calendar_create(given->zone, given->sessions, (tp_text){0}, NULL, &err);
     assert_non_null(calendar);
-    return (tp_time_rules){calendar, given->format, given->trading_day, given->daily,
-                           tp_kernel_best()};
+    return (tp_time_rules){.calendar = calendar,
+                           .format = given->format,
+                           .date_is_trading_day = given->trading_day,
+                           .daily = given->daily,
+                           .kernel = tp_kernel_best()};
 }
 
 /* In UTC, without trailing zeros. */
