@@ -1,18 +1,18 @@
-/*   by_price   group | TOTAL          ->  u32 rows | currency
- *              group | LEVEL | price  ->  level_record
- *   by_level   segment, level         ->  tp_standing, for all segments but the first
+/* The levels of a lone segment are ranked where they lie. Several are merged as sorted runs:
+ *
+ *   group | TOTAL          ->  u32 rows | currency
+ *   group | LEVEL | price  ->  level_record
  *
  * A group is led by its size, and has a TOTAL for each segment that it is in. */
 #include "operators/tiers/levels.h"
 
+#include "operators/tiers/bins.h"
+#include "operators/tiers/order.h"
 #include "stream/sort/sort_key.h"
 #include "stream/sort/sorter.h"
 
 enum { TOTAL, LEVEL };
-enum { GROUP_BITS = 32, PRICE_BYTES = 12, MOST_SEGMENT_ROWS = 1 << 30 };
-
-/* A level's key in the table: its price, made positive, above its group's number. 0 is no price. */
-#define PRICE_BIAS ((tp_level_key)1 << (8 * PRICE_BYTES - 1))
+enum { MOST_SEGMENT_ROWS = 1 << 30 };
 
 typedef struct level_record {
     uint32_t segment, level, rows;
@@ -28,7 +28,8 @@ struct tp_levels {
     uint32_t segment_rows;
     GArray *segment_sizes; /* Of uint32_t. */
     guint next_segment;
-    tp_sorter *by_price, *by_level;
+    tp_sorter *by_price;
+    tp_bins *bins; /* NULL for a lone segment. */
     tp_standing *standings;
     tp_buffer key, value;
 };
@@ -39,8 +40,7 @@ tp_levels *tp_levels_create(const tp_cuts *cuts, tp_numbering *numbering, size_t
                         .numbering = numbering,
                         .memory_bytes = memory_bytes,
                         .segment_sizes = g_array_new(false, false, sizeof(uint32_t)),
-                        .by_price = tp_sorter_create(memory_bytes / 2, 1),
-                        .by_level = tp_sorter_create(memory_bytes / 3, 1)};
+                        .by_price = tp_sorter_create(memory_bytes / 2, 1)};
     return self;
 }
 
@@ -50,7 +50,7 @@ void tp_levels_destroy(tp_levels *self) {
     tp_keys_free(&self->currencies);
     g_array_unref(self->segment_sizes);
     tp_sorter_destroy(self->by_price);
-    tp_sorter_destroy(self->by_level);
+    tp_bins_destroy(self->bins);
     g_free(self->standings);
     tp_buffer_free(&self->key);
     tp_buffer_free(&self->value);
@@ -85,8 +85,7 @@ uint32_t tp_levels_count(tp_levels *self, const tp_batch *batch, const tp_cell *
             tp_key *group = tp_keys_at(&self->groups, self->row_groups[row]);
             if (!fits_currency(self, group, batch->currency[row])) continue;
             group->value++;
-            keys[count] = ((tp_level_key)batch->price[row] + PRICE_BIAS) << GROUP_BITS |
-                          self->row_groups[row];
+            keys[count] = tp_level_key_make(batch->price[row], self->row_groups[row]);
         }
         kept[count++] = (uint16_t)row;
     }
@@ -120,54 +119,59 @@ bool tp_levels_are_full(const tp_levels *self) {
 static void start_key(tp_levels *self, uint32_t group, uint8_t kind) {
     const tp_cell text = tp_keys_cell(&self->groups, group);
     self->key.size = 0;
-    tp_buffer_append(&self->key, &(uint16_t){(uint16_t)text.size}, sizeof(uint16_t));
+    tp_buffer_append(&self->key, &(uint16_t){GUINT16_TO_BE(text.size)}, sizeof(uint16_t));
     tp_buffer_append(&self->key, text.data, text.size);
     tp_buffer_append(&self->key, &kind, 1);
 }
 
 static bool put_total(tp_levels *self, uint32_t id, tp_error *err) {
     tp_key *group = tp_keys_at(&self->groups, id);
-    if (group->value == 0) return true;
     const tp_text currency = currency_of(self, group);
     start_key(self, id, TOTAL);
     self->value.size = 0;
     tp_buffer_append(&self->value, &group->value, sizeof group->value);
     tp_buffer_append(&self->value, currency.data, currency.size);
     group->value = 0;
-    return tp_sorter_add(self->by_price, 0, tp_buffer_text(&self->key),
-                         tp_buffer_text(&self->value), err);
+    return tp_sorter_extend_run(self->by_price, tp_buffer_text(&self->key),
+                                tp_buffer_text(&self->value), err);
 }
 
-static bool put_standing(tp_levels *self, level_record record, tp_standing standing,
-                         tp_error *err) {
-    self->key.size = 0;
-    tp_sort_key_add_count(&self->key, (uint64_t)record.segment << 32 | record.level);
-    return tp_sorter_add(self->by_level, 0, tp_buffer_text(&self->key),
-                         (tp_text){(const char *)&standing, sizeof standing}, err);
-}
-
-static bool put_level(tp_levels *self, const tp_key *level, uint32_t id, tp_error *err) {
-    tp_level_key key;
-    memcpy(&key, level->words, sizeof key);
+/* Follows its group's TOTAL, whose key is `lead_size` long. */
+static bool put_level(tp_levels *self, size_t lead_size, const tp_key *level, uint32_t id,
+                      tp_error *err) {
     const level_record record = {self->segment_sizes->len, id, level->value};
-    if (key == 0) return record.segment == 0 || put_standing(self, record, 0, err);
-    start_key(self, (uint32_t)key, LEVEL);
-    tp_sort_key_add_count(&self->key, (uint64_t)(key >> 64));
-    tp_sort_key_add_count(&self->key, (uint64_t)key);
-    self->key.size -= GROUP_BITS / 8;
-    return tp_sorter_add(self->by_price, 0, tp_buffer_text(&self->key),
-                         (tp_text){(const char *)&record, sizeof record}, err);
+    self->key.size = lead_size;
+    self->key.data[lead_size - 1] = LEVEL;
+    tp_sort_key_add_count(&self->key, level->words[1]);
+    tp_sort_key_add_count(&self->key, level->words[0]);
+    self->key.size -= TP_GROUP_BITS / 8;
+    return tp_sorter_extend_run(self->by_price, tp_buffer_text(&self->key),
+                                (tp_text){(const char *)&record, sizeof record}, err);
+}
+
+static bool starts_group(tp_level_order order, size_t index) {
+    return index == 0 || order.items[index].rank != order.items[index - 1].rank;
+}
+
+static bool put_run(tp_levels *self, const tp_keys *table, tp_error *err) {
+    const tp_level_order order = tp_level_order_make(table, &self->groups);
+    bool ok = true;
+    for (size_t i = 0, lead_size = 0; ok && i < order.count; i++) {
+        const tp_key *level = tp_level_order_at(order, table, i);
+        if (starts_group(order, i)) {
+            ok = put_total(self, (uint32_t)tp_level_key_of(level), err);
+            lead_size = self->key.size;
+        }
+        ok = ok && put_level(self, lead_size, level, order.items[i].ref, err);
+    }
+    g_free(order.items);
+    return ok && tp_sorter_end_run(self->by_price, err);
 }
 
 bool tp_levels_end_segment(tp_levels *self, tp_error *err) {
     tp_keys table;
-    bool ok = tp_numbering_drain(self->numbering, &table, err);
-    const uint32_t level_count = tp_keys_limit(&table);
-    for (uint32_t id = 0; ok && id < tp_keys_limit(&self->groups); id++)
-        ok = put_total(self, id, err);
-    for (uint32_t id = 0; ok && id < level_count; id++)
-        ok = put_level(self, tp_keys_at(&table, id), id, err);
-    g_array_append_val(self->segment_sizes, level_count);
+    const bool ok = tp_numbering_drain(self->numbering, &table, err) && put_run(self, &table, err);
+    g_array_append_vals(self->segment_sizes, &(uint32_t){tp_keys_limit(&table)}, 1);
     self->segment_rows = 0;
     tp_keys_free(&table);
     /* Groups stay while they are few, so that a row in the wrong currency is named by its place. */
@@ -185,6 +189,31 @@ typedef struct walk {
     tp_standing standing;
 } walk;
 
+TP_INLINE tp_standing pass_rows(const tp_levels *self, walk *at, bool same_price, uint32_t rows) {
+    const uint64_t rank = at->rows_passed + 1;
+    if (!same_price) at->standing = rank << 8 | tp_cuts_tier(self->cuts, rank, at->priced_rows);
+    at->rows_passed += rows;
+    return at->standing;
+}
+
+static bool rank_lone_segment(tp_levels *self, tp_error *err) {
+    tp_keys table;
+    const bool ok = tp_numbering_drain(self->numbering, &table, err);
+    const tp_level_order order = tp_level_order_make(&table, &self->groups);
+    self->standings = tp_prefer_huge_pages(g_new0(tp_standing, tp_keys_limit(&table)));
+    walk at = {0};
+    for (size_t i = 0; i < order.count; i++) {
+        const tp_key *level = tp_level_order_at(order, &table, i);
+        if (starts_group(order, i))
+            at = (walk){.priced_rows =
+                            tp_keys_at(&self->groups, (uint32_t)tp_level_key_of(level))->value};
+        self->standings[order.items[i].ref] = pass_rows(self, &at, false, level->value);
+    }
+    g_free(order.items);
+    tp_keys_free(&table);
+    return ok;
+}
+
 static bool pass_total(walk *at, bool same_key, tp_text value, tp_error *err) {
     uint32_t rows = 0;
     tp_text_take(&value, &rows, sizeof rows);
@@ -198,12 +227,8 @@ static bool pass_total(walk *at, bool same_key, tp_text value, tp_error *err) {
 static bool pass_level(tp_levels *self, walk *at, bool same_key, tp_text value, tp_error *err) {
     level_record record;
     memcpy(&record, value.data, sizeof record);
-    const uint64_t rank = at->rows_passed + 1;
-    if (!same_key) at->standing = rank << 8 | tp_cuts_tier(self->cuts, rank, at->priced_rows);
-    at->rows_passed += record.rows;
-    if (record.segment > 0) return put_standing(self, record, at->standing, err);
-    self->standings[record.level] = at->standing;
-    return true;
+    return tp_bins_put(self->bins, record.segment, record.level,
+                       pass_rows(self, at, same_key, record.rows), err);
 }
 
 static bool walk_prices(tp_levels *self, tp_error *err) {
@@ -212,7 +237,8 @@ static bool walk_prices(tp_levels *self, tp_error *err) {
     bool ok = true;
     while (ok && (ok = tp_sorter_next(self->by_price, &key, &value, err)) && key.data != NULL) {
         const bool same_key = tp_text_equal(key, tp_buffer_text(&at.last_key));
-        const uint8_t kind = (uint8_t)key.data[sizeof(uint16_t) + (uint16_t)tp_load64(key.data)];
+        const uint8_t kind =
+            (uint8_t)key.data[sizeof(uint16_t) + GUINT16_FROM_BE(tp_load64(key.data))];
         ok = kind == TOTAL ? pass_total(&at, same_key, value, err)
                            : pass_level(self, &at, same_key, value, err);
         at.last_key.size = 0;
@@ -225,23 +251,21 @@ static bool walk_prices(tp_levels *self, tp_error *err) {
 }
 
 bool tp_levels_rank(tp_levels *self, tp_error *err) {
+    if (self->segment_sizes->len == 0) return rank_lone_segment(self, err);
     if (!tp_levels_end_segment(self, err)) return false;
+    const uint32_t *sizes = (const uint32_t *)self->segment_sizes->data;
     uint32_t most = 0;
-    for (guint i = 0; i < self->segment_sizes->len; i++)
-        most = MAX(most, g_array_index(self->segment_sizes, uint32_t, i));
-    self->standings = g_new0(tp_standing, most);
-    return tp_sorter_sort(self->by_price, NULL, err) && walk_prices(self, err) &&
-           tp_sorter_sort(self->by_level, NULL, err);
+    for (guint i = 0; i < self->segment_sizes->len; i++) most = MAX(most, sizes[i]);
+    self->standings = tp_prefer_huge_pages(g_new(tp_standing, most));
+    self->bins = tp_bins_create(sizes, self->segment_sizes->len, self->memory_bytes / 3);
+    return tp_sorter_sort(self->by_price, NULL, err) && walk_prices(self, err);
 }
 
 bool tp_levels_next_segment(tp_levels *self, const tp_standing **standings, tp_error *err) {
     const guint segment = self->next_segment++;
-    const uint32_t count = g_array_index(self->segment_sizes, uint32_t, segment);
     *standings = self->standings;
-    for (uint32_t level = 0; segment > 0 && level < count; level++) {
-        tp_text key, value;
-        if (!tp_sorter_next(self->by_level, &key, &value, err)) return false;
-        self->standings[level] = tp_load64(value.data);
-    }
-    return true;
+    if (self->bins == NULL) return true;
+    memset(self->standings, 0,
+           g_array_index(self->segment_sizes, uint32_t, segment) * sizeof(tp_standing));
+    return tp_bins_read(self->bins, segment, self->standings, err);
 }

@@ -14,20 +14,13 @@ TP_INLINE bool entry_less(const char *records, tp_pile_entry a, tp_pile_entry b,
 }
 
 void tp_pile_add(tp_pile *pile, tp_text key, tp_text value) {
-    const size_t size = TP_RECORD_HEAD_BYTES + key.size + value.size;
-    char *record = tp_buffer_reserve(&pile->records, size);
-    const uint64_t head = key.size | (uint64_t)value.size << 32;
-    memcpy(record, &head, sizeof head);
-    if (key.size > 0) memcpy(record + sizeof head, key.data, key.size);
-    if (value.size > 0) memcpy(record + sizeof head + key.size, value.data, value.size);
-
+    const size_t offset = pile->records.size, size = tp_record_append(&pile->records, key, value);
     tp_pile_entry *entry = (tp_pile_entry *)tp_buffer_reserve(&pile->entries, sizeof *entry);
-    *entry = (tp_pile_entry){tp_key_prefix((tp_text){record + sizeof head, key.size}, 0),
-                             (uint32_t)pile->records.size, (uint32_t)key.size};
+    *entry = (tp_pile_entry){tp_key_prefix(tp_record_key(pile->records.data + offset), 0),
+                             (uint32_t)offset, (uint32_t)key.size};
     if (!pile->disordered && pile->entries.size > 0)
         pile->disordered = entry_less(pile->records.data, entry[0], entry[-1], 0);
     pile->entries.size += sizeof *entry;
-    pile->records.size += size;
     pile->largest_record = MAX(pile->largest_record, size);
 }
 

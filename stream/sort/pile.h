@@ -30,6 +30,18 @@ TP_INLINE size_t tp_record_size(const char *record) {
     return TP_RECORD_HEAD_BYTES + (head & UINT32_MAX) + (head >> 32);
 }
 
+/* Returns the record's size. */
+TP_INLINE size_t tp_record_append(tp_buffer *records, tp_text key, tp_text value) {
+    const size_t size = TP_RECORD_HEAD_BYTES + key.size + value.size;
+    char *record = tp_buffer_reserve(records, size);
+    const uint64_t head = key.size | (uint64_t)value.size << 32;
+    memcpy(record, &head, sizeof head);
+    if (key.size > 0) memcpy(record + sizeof head, key.data, key.size);
+    if (value.size > 0) memcpy(record + sizeof head + key.size, value.data, value.size);
+    records->size += size;
+    return size;
+}
+
 /* Eight bytes of a padded key from `depth` on, filled with zeros, as a number in the same order. */
 TP_INLINE uint64_t tp_key_prefix(tp_text key, size_t depth) {
     if (key.size <= depth) return 0;

@@ -22,6 +22,8 @@ struct tp_sorter {
     tp_scratch scratch;
     pthread_mutex_t runs_lock;
     GArray *runs;
+    tp_sorted_run given; /* What is in the file of the run being extended. */
+    tp_buffer unwritten;
     tp_merge *merge;
     unsigned lane_count;
     sorter_lane lanes[];
@@ -42,6 +44,7 @@ void tp_sorter_destroy(tp_sorter *sorter) {
     if (sorter == NULL) return;
     tp_merge_destroy(sorter->merge);
     for (unsigned i = 0; i < sorter->lane_count; i++) tp_pile_free(&sorter->lanes[i].pile);
+    tp_buffer_free(&sorter->unwritten);
     g_array_unref(sorter->runs);
     tp_scratch_close(&sorter->scratch);
     g_free(sorter);
@@ -82,6 +85,30 @@ bool tp_sorter_add(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
     tp_pile *pile = &sorter->lanes[lane].pile;
     tp_pile_add(pile, key, value);
     return tp_pile_bytes(pile) < sorter->pile_bytes || spill(sorter, pile, err);
+}
+
+static bool write_given(tp_sorter *sorter, tp_error *err) {
+    const tp_text bytes = tp_buffer_text(&sorter->unwritten);
+    uint64_t offset;
+    if (bytes.size == 0) return true;
+    if (!tp_scratch_claim(&sorter->scratch, bytes.size, &offset, err)) return false;
+    if (sorter->given.size == 0) sorter->given.offset = offset;
+    sorter->given.size += bytes.size;
+    sorter->unwritten.size = 0;
+    return tp_scratch_write(&sorter->scratch, offset, bytes, err);
+}
+
+bool tp_sorter_extend_run(tp_sorter *sorter, tp_text key, tp_text value, tp_error *err) {
+    const size_t size = tp_record_append(&sorter->unwritten, key, value);
+    sorter->given.largest_record = MAX(sorter->given.largest_record, size);
+    return sorter->unwritten.size < WRITE_BYTES || write_given(sorter, err);
+}
+
+bool tp_sorter_end_run(tp_sorter *sorter, tp_error *err) {
+    if (!write_given(sorter, err)) return false;
+    if (sorter->given.size > 0) g_array_append_val(sorter->runs, sorter->given);
+    sorter->given = (tp_sorted_run){0};
+    return true;
 }
 
 static void sort_lane(void *state, size_t part, G_GNUC_UNUSED unsigned lane) {

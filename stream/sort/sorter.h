@@ -13,6 +13,11 @@ void tp_sorter_destroy(tp_sorter *sorter);
 /* Keys order by bytes; equal ones come out together, in no set order. Lanes may add at once. */
 TP_NODISCARD bool tp_sorter_add(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
                                 tp_error *err);
+/* For records that are in order already, and go straight to the file as one run. Until that has
+ * ended, nothing else may be added. */
+TP_NODISCARD bool tp_sorter_extend_run(tp_sorter *sorter, tp_text key, tp_text value,
+                                       tp_error *err);
+TP_NODISCARD bool tp_sorter_end_run(tp_sorter *sorter, tp_error *err);
 /* Ends the adding. On the engine's thread, as is what follows. One lane needs no pool. */
 TP_NODISCARD bool tp_sorter_sort(tp_sorter *sorter, tp_pool *pool, tp_error *err);
 /* Gives the next record, padded and valid until the next call; `key->data` is NULL at the end. */
