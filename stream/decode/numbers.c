@@ -10,11 +10,12 @@ typedef struct spelling {
     tp_text digits; /* With its mark and the separators between thousands. */
     int whole_digits, leading_zeros, digit_count;
     int exponent;
+    uint64_t joined; /* All its digits as one number, unless they are too many. */
 } spelling;
 
 static bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
-static bool take_prefix(tp_text *text, const char *prefix) {
+TP_INLINE bool take_prefix(tp_text *text, const char *prefix) {
     if (text->size == 0 || text->data[0] != prefix[0]) return false;
     const size_t size = strlen(prefix);
     if (text->size < size || memcmp(text->data, prefix, size) != 0) return false;
@@ -22,11 +23,20 @@ static bool take_prefix(tp_text *text, const char *prefix) {
     return true;
 }
 
-static bool take_minus(tp_text *text) { return take_prefix(text, "-") || take_prefix(text, "−"); }
+TP_INLINE tp_text trim(tp_text text) {
+    const bool tight = text.size == 0 || (!tp_text_may_need_trim(text) && text.data[0] != 0 &&
+                                          text.data[text.size - 1] != 0);
+    return tight ? text : tp_text_trim(text);
+}
+
+TP_INLINE bool take_minus(tp_text *text) {
+    return take_prefix(text, "-") || take_prefix(text, "−");
+}
 
 bool tp_number_is_none(tp_text text) {
     static const char *const words[] = {"\\N", "null", "NaN", "-NaN", "N/A", "-", "DBL_MAX"};
-    if (text.size > 0 && is_digit(text.data[0])) return false;
+    if (text.size > 0 && (is_digit(text.data[0]) || is_digit(text.data[text.size - 1])))
+        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         if (text.size == strlen(words[i]) &&
             g_ascii_strncasecmp(text.data, words[i], text.size) == 0)
@@ -35,7 +45,7 @@ bool tp_number_is_none(tp_text text) {
 }
 
 /* Takes a separator that has exactly three digits after it. */
-static bool take_thousands(tp_text *text, char mark) {
+TP_INLINE bool take_thousands(tp_text *text, char mark) {
     tp_text rest = *text;
     if (!take_prefix(&rest, mark == '.' ? "," : ".") && !take_prefix(&rest, " ") &&
         !take_prefix(&rest, "'") && !take_prefix(&rest, "\xC2\xA0") &&
@@ -47,14 +57,20 @@ static bool take_thousands(tp_text *text, char mark) {
     return digits == 3;
 }
 
-static void take_digits(tp_text *text, spelling *number) {
-    for (; text->size > 0 && is_digit(*text->data); text->data++, text->size--) {
-        number->leading_zeros += *text->data == '0' && number->leading_zeros == number->digit_count;
-        number->digit_count++;
-    }
+TP_INLINE void take_digits(tp_text *text, spelling *number) {
+    const char *digits = text->data;
+    uint64_t joined = number->joined;
+    size_t count = 0, zeros = 0;
+    for (; count < text->size && is_digit(digits[count]); count++)
+        joined = joined * 10 + (unsigned)(digits[count] - '0');
+    while (zeros < count && digits[zeros] == '0') zeros++;
+    if (number->leading_zeros == number->digit_count) number->leading_zeros += (int)zeros;
+    number->digit_count += (int)count;
+    number->joined = joined;
+    *text = (tp_text){digits + count, text->size - count};
 }
 
-static void take_exponent(tp_text *text, spelling *number) {
+TP_INLINE void take_exponent(tp_text *text, spelling *number) {
     if (text->size < 2 || (*text->data | 0x20) != 'e') return;
     tp_text rest = {text->data + 1, text->size - 1};
     const bool negative = take_prefix(&rest, "-");
@@ -68,7 +84,7 @@ static void take_exponent(tp_text *text, spelling *number) {
 }
 
 /* Takes the longest number from the front of `text`. */
-static bool take_number(tp_text *text, char mark, spelling *number) {
+TP_INLINE bool take_number(tp_text *text, char mark, spelling *number) {
     *number = (spelling){.negative = take_minus(text)};
     if (!number->negative) take_prefix(text, "+");
     number->digits.data = text->data;
@@ -99,7 +115,8 @@ static wide leading_digits(const spelling *number, int count, bool *rest) {
     return value;
 }
 
-static tp_number_fault evaluate(const spelling *number, uint64_t scale, tp_decimal *value) {
+static tp_number_fault evaluate_rounding(const spelling *number, uint64_t scale,
+                                         tp_decimal *value) {
     const int point = number->whole_digits + number->exponent;
     const int magnitude = point - number->leading_zeros;
     bool rest;
@@ -120,6 +137,20 @@ static tp_number_fault evaluate(const spelling *number, uint64_t scale, tp_decim
     return TP_NUMBER_OK;
 }
 
+TP_INLINE tp_number_fault evaluate(const spelling *number, uint64_t scale, tp_decimal *value) {
+#define UNITS(power) (TP_DECIMAL_ONE / (int64_t)(power))
+    static const int64_t units[] = {UNITS(1),    UNITS(1e1),  UNITS(1e2), UNITS(1e3), UNITS(1e4),
+                                    UNITS(1e5),  UNITS(1e6),  UNITS(1e7), UNITS(1e8), UNITS(1e9),
+                                    UNITS(1e10), UNITS(1e11), UNITS(1e12)};
+    const int places = number->digit_count - number->whole_digits - number->exponent;
+    if (scale != 1 || number->digit_count > MOST_WHOLE_DIGITS || places < 0 ||
+        places > TP_DECIMAL_PLACES)
+        return evaluate_rounding(number, scale, value);
+    const int64_t joined = (int64_t)number->joined;
+    *value = (tp_decimal)(number->negative ? -joined : joined) * units[places];
+    return TP_NUMBER_OK;
+}
+
 static bool is_currency_sign(const char *at) {
     if ((uint8_t)*at < 0x80) return *at == '$';
     const gunichar code = g_utf8_get_char_validated(at, 4);
@@ -137,21 +168,21 @@ static tp_text usual_spelling(tp_text sign) {
 }
 
 /* Takes a sign such as $, US $ or 元, or a code such as EUR, and the spaces around it. */
-static tp_text take_currency(tp_text *text) {
-    const tp_text rest = tp_text_trim(*text);
+TP_INLINE tp_text take_currency(tp_text *text) {
+    const tp_text rest = trim(*text);
     size_t letters = 0;
     while (letters < MIN(rest.size, 3) && g_ascii_isupper(rest.data[letters])) letters++;
     const size_t sign = letters + (letters > 0 && letters < rest.size && rest.data[letters] == ' ');
     size_t size = letters == 3 ? 3 : 0;
     if (sign < rest.size && is_currency_sign(rest.data + sign))
         size = MIN(rest.size, (size_t)(g_utf8_next_char(rest.data + sign) - rest.data));
-    *text = tp_text_trim((tp_text){rest.data + size, rest.size - size});
+    *text = trim((tp_text){rest.data + size, rest.size - size});
     return usual_spelling((tp_text){rest.data, size});
 }
 
 /* Takes one end of a range, whose currency must agree with any seen so far. */
-static tp_number_fault take_amount(tp_text *text, char mark, uint64_t scale, tp_decimal *value,
-                                   tp_text *currency) {
+TP_INLINE tp_number_fault take_amount(tp_text *text, char mark, uint64_t scale, tp_decimal *value,
+                                      tp_text *currency) {
     const bool negative = take_minus(text);
     tp_text own = take_currency(text);
     spelling number;
@@ -162,7 +193,7 @@ static tp_number_fault take_amount(tp_text *text, char mark, uint64_t scale, tp_
     if (own.size > 0 && currency->size > 0 && !tp_text_equal(own, *currency))
         return TP_NUMBER_UNREADABLE;
     if (own.size > 0) *currency = own;
-    *text = tp_text_trim(*text);
+    *text = trim(*text);
     return evaluate(&number, scale, value);
 }
 
@@ -174,7 +205,7 @@ static tp_number_fault parse_listed(tp_text text, char mark, uint64_t scale, tp_
         !take_prefix(&text, "—") && !take_prefix(&text, "～"))
         return TP_NUMBER_UNREADABLE;
     tp_decimal other = 0;
-    text = tp_text_trim(text);
+    text = trim(text);
     fault = take_amount(&text, mark, scale, &other, currency);
     *value = MIN(*value, other);
     return text.size > 0 ? TP_NUMBER_UNREADABLE : fault;
@@ -192,7 +223,7 @@ static tp_number_fault parse_with(tp_text text, char mark, const tp_number_rules
 static bool has_byte(tp_text text, char byte) { return memchr(text.data, byte, text.size) != NULL; }
 
 char tp_number_mark_shown(tp_cell cell, bool listed) {
-    const tp_text text = tp_text_trim(tp_cell_text(cell));
+    const tp_text text = trim(tp_cell_text(cell));
     const bool has_comma = has_byte(text, ',');
     if (cell.kind == TP_CELL_NUMBER || (!has_comma && !has_byte(text, '.'))) return 0;
     const tp_number_rules rules = {.scale = 1, .listed = listed};
@@ -206,7 +237,7 @@ char tp_number_mark_shown(tp_cell cell, bool listed) {
 
 tp_number_fault tp_number_parse(tp_cell cell, const tp_number_rules *rules, tp_decimal *value,
                                 tp_cell *currency) {
-    const tp_text text = tp_text_trim(tp_cell_text(cell));
+    const tp_text text = trim(tp_cell_text(cell));
     *value = TP_NO_VALUE;
     if (rules->listed) *currency = TP_EMPTY_CELL;
     if (tp_number_is_none(text)) return TP_NUMBER_OK;
