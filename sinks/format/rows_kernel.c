@@ -47,10 +47,36 @@ TP_INLINE bool looks_blank(const tp_row *row) {
     return true;
 }
 
+/* Cells that still lie as they were read, with this separator between them and nothing to quote,
+ * are copied in one piece. */
+TP_INLINE bool write_joined(const tp_row *row, tp_buffer *out, dialect kind) {
+    const char separator = kind == CSV ? ',' : '\t', *text = row->cells[0].data;
+    const char *end = text + row->cells[0].size;
+    for (const tp_cell *cell = row->cells + 1; cell < row->cells + row->count; cell++) {
+        if (cell->data != end + 1 || *end != separator) return false;
+        end = cell->data + cell->size;
+    }
+    const size_t size = (size_t)(end - text);
+    char *at = tp_buffer_reserve(out, size + 1);
+    size_t specials = 0;
+    for (size_t done = 0; done < size; done += TP_VECTOR_BYTES) {
+        const tp_bytes bytes = tp_bytes_load(text + done);
+        const uint64_t found = special_bytes(bytes, kind) | tp_bytes_match(bytes, '"');
+        specials += (size_t)__builtin_popcountll(
+            size - done < TP_VECTOR_BYTES ? found & low_bits(size - done) : found);
+        memcpy(at + done, &bytes, sizeof bytes);
+    }
+    if (specials != row->count - 1) return false;
+    at[size] = row->unfinished ? separator : '\n';
+    out->size += size + 1;
+    return true;
+}
+
 TP_INLINE void write_delimited(const tp_row *row, tp_buffer *out, dialect kind) {
     const tp_cell *cells = row->cells;
     const size_t count = row->count;
     bool must_quote = !row->unfinished && looks_blank(row);
+    if (count > 0 && !must_quote && write_joined(row, out, kind)) return;
     char *at = tp_buffer_reserve(out, count * SHORT_CELL_ROOM + 1);
     for (size_t i = 0; i < count; i++, must_quote = false) {
         const tp_cell cell = cells[i];
