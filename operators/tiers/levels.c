@@ -68,7 +68,9 @@ TP_INLINE bool fits_currency(tp_levels *self, tp_key *group, tp_cell currency) {
     if (currency.size == 0) return true;
     if (group->mark == TP_NO_TIME)
         group->mark = tp_keys_intern_one(&self->currencies, tp_cell_text(currency));
-    return tp_text_equal(currency_of(self, group), tp_cell_text(currency));
+    const tp_text own = currency_of(self, group), found = tp_cell_text(currency);
+    return own.size == found.size &&
+           (own.size <= 8 ? tp_text_word(own) == tp_text_word(found) : tp_text_equal(own, found));
 }
 
 uint32_t tp_levels_count(tp_levels *self, const tp_batch *batch, const tp_cell *groups,
@@ -112,7 +114,10 @@ static size_t group_bytes(const tp_levels *self) {
 }
 
 bool tp_levels_are_full(const tp_levels *self) {
-    return tp_numbering_table_bytes(self->numbering) + group_bytes(self) > self->memory_bytes / 2 ||
+    /* Sorting takes more room than the table's buckets, and as much again as the groups. */
+    const size_t level_bytes = sizeof(tp_level) + 2 * sizeof(tp_ranked);
+    return tp_numbering_level_count(self->numbering) * level_bytes + 2 * group_bytes(self) >
+               self->memory_bytes ||
            self->segment_rows > MOST_SEGMENT_ROWS;
 }
 
@@ -137,13 +142,13 @@ static bool put_total(tp_levels *self, uint32_t id, tp_error *err) {
 }
 
 /* Follows its group's TOTAL, whose key is `lead_size` long. */
-static bool put_level(tp_levels *self, size_t lead_size, const tp_key *level, uint32_t id,
+static bool put_level(tp_levels *self, size_t lead_size, const tp_level *level, uint32_t id,
                       tp_error *err) {
-    const level_record record = {self->segment_sizes->len, id, level->value};
+    const level_record record = {self->segment_sizes->len, id, level->rows};
     self->key.size = lead_size;
     self->key.data[lead_size - 1] = LEVEL;
-    tp_sort_key_add_count(&self->key, level->words[1]);
-    tp_sort_key_add_count(&self->key, level->words[0]);
+    tp_sort_key_add_count(&self->key, (uint64_t)(level->key >> 64));
+    tp_sort_key_add_count(&self->key, (uint64_t)level->key);
     self->key.size -= TP_GROUP_BITS / 8;
     return tp_sorter_extend_run(self->by_price, tp_buffer_text(&self->key),
                                 (tp_text){(const char *)&record, sizeof record}, err);
@@ -153,13 +158,13 @@ static bool starts_group(tp_level_order order, size_t index) {
     return index == 0 || order.items[index].rank != order.items[index - 1].rank;
 }
 
-static bool put_run(tp_levels *self, const tp_keys *table, tp_error *err) {
+static bool put_run(tp_levels *self, const tp_level_table *table, tp_error *err) {
     const tp_level_order order = tp_level_order_make(table, &self->groups);
     bool ok = true;
     for (size_t i = 0, lead_size = 0; ok && i < order.count; i++) {
-        const tp_key *level = tp_level_order_at(order, table, i);
+        const tp_level *level = tp_level_order_at(order, table, i);
         if (starts_group(order, i)) {
-            ok = put_total(self, (uint32_t)tp_level_key_of(level), err);
+            ok = put_total(self, (uint32_t)level->key, err);
             lead_size = self->key.size;
         }
         ok = ok && put_level(self, lead_size, level, order.items[i].ref, err);
@@ -169,11 +174,11 @@ static bool put_run(tp_levels *self, const tp_keys *table, tp_error *err) {
 }
 
 bool tp_levels_end_segment(tp_levels *self, tp_error *err) {
-    tp_keys table;
+    tp_level_table table;
     const bool ok = tp_numbering_drain(self->numbering, &table, err) && put_run(self, &table, err);
-    g_array_append_vals(self->segment_sizes, &(uint32_t){tp_keys_limit(&table)}, 1);
+    g_array_append_vals(self->segment_sizes, &(uint32_t){table.count}, 1);
     self->segment_rows = 0;
-    tp_keys_free(&table);
+    tp_level_table_free(&table);
     /* Groups stay while they are few, so that a row in the wrong currency is named by its place. */
     if (group_bytes(self) > self->memory_bytes / 4) {
         tp_keys_free(&self->groups);
@@ -197,20 +202,19 @@ TP_INLINE tp_standing pass_rows(const tp_levels *self, walk *at, bool same_price
 }
 
 static bool rank_lone_segment(tp_levels *self, tp_error *err) {
-    tp_keys table;
+    tp_level_table table;
     const bool ok = tp_numbering_drain(self->numbering, &table, err);
     const tp_level_order order = tp_level_order_make(&table, &self->groups);
-    self->standings = tp_prefer_huge_pages(g_new0(tp_standing, tp_keys_limit(&table)));
+    self->standings = tp_prefer_huge_pages(g_new0(tp_standing, table.count));
     walk at = {0};
     for (size_t i = 0; i < order.count; i++) {
-        const tp_key *level = tp_level_order_at(order, &table, i);
+        const tp_level *level = tp_level_order_at(order, &table, i);
         if (starts_group(order, i))
-            at = (walk){.priced_rows =
-                            tp_keys_at(&self->groups, (uint32_t)tp_level_key_of(level))->value};
-        self->standings[order.items[i].ref] = pass_rows(self, &at, false, level->value);
+            at = (walk){.priced_rows = tp_keys_at(&self->groups, (uint32_t)level->key)->value};
+        self->standings[order.items[i].ref] = pass_rows(self, &at, false, level->rows);
     }
     g_free(order.items);
-    tp_keys_free(&table);
+    tp_level_table_free(&table);
     return ok;
 }
 

@@ -1,6 +1,5 @@
 #include "operators/tiers/numbering.h"
 
-#include "stream/core/batch.h"
 #include "stream/sort/spool.h"
 
 enum { MOST_JOB_BYTES = 512 << 10 };
@@ -15,8 +14,8 @@ struct tp_numbering {
     tp_pool *pool; /* Set while the job is out. It then has `working`, `numbers` and `table`. */
     load filling, working;
     tp_buffer numbers;
-    tp_keys table;
-    size_t table_bytes, job_bytes, ended_rows;
+    tp_level_table table;
+    size_t level_count, job_bytes, ended_rows;
     tp_spool *spool;
 };
 
@@ -24,16 +23,8 @@ static void number_rows(tp_job *job, G_GNUC_UNUSED unsigned lane) {
     tp_numbering *self = (tp_numbering *)job;
     const size_t rows = self->working.keys.size / sizeof(tp_level_key);
     uint32_t *numbers = (uint32_t *)tp_buffer_reserve(&self->numbers, rows * sizeof *numbers);
-    for (size_t from = 0; from < rows; from += TP_BATCH_ROWS, numbers += TP_BATCH_ROWS) {
-        const uint32_t count = (uint32_t)MIN(rows - from, TP_BATCH_ROWS);
-        tp_cell cells[TP_BATCH_ROWS];
-        for (uint32_t i = 0; i < count; i++)
-            cells[i] =
-                (tp_cell){.data = self->working.keys.data + (from + i) * sizeof(tp_level_key),
-                          .size = sizeof(tp_level_key)};
-        tp_keys_intern(&self->table, cells, count, numbers);
-        for (uint32_t i = 0; i < count; i++) tp_keys_at(&self->table, numbers[i])->value++;
-    }
+    tp_level_table_count(&self->table, (const tp_level_key *)self->working.keys.data, rows,
+                         numbers);
 }
 
 tp_numbering *tp_numbering_create(size_t memory_bytes) {
@@ -58,7 +49,7 @@ void tp_numbering_destroy(tp_numbering *self) {
     free_load(&self->filling);
     free_load(&self->working);
     tp_buffer_free(&self->numbers);
-    tp_keys_free(&self->table);
+    tp_level_table_free(&self->table);
     tp_spool_destroy(self->spool);
     g_free(self);
 }
@@ -69,7 +60,7 @@ void tp_numbering_add(tp_numbering *self, const tp_level_key *keys, uint32_t cou
 
 static bool collect(tp_numbering *self, tp_error *err) {
     await_job(self);
-    self->table_bytes = tp_keys_bytes(&self->table);
+    self->level_count = self->table.count;
     tp_text ends = tp_buffer_text(&self->working.block_ends);
     self->working.keys.size = self->working.block_ends.size = 0;
     for (size_t from = 0, until; tp_text_take(&ends, &until, sizeof until); from = until) {
@@ -102,13 +93,14 @@ bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_error *err) {
     return self->filling.keys.size < self->job_bytes || hand_over(self, pool, err);
 }
 
-size_t tp_numbering_table_bytes(const tp_numbering *self) { return self->table_bytes; }
+size_t tp_numbering_level_count(const tp_numbering *self) { return self->level_count; }
 
-bool tp_numbering_drain(tp_numbering *self, tp_keys *table, tp_error *err) {
+bool tp_numbering_drain(tp_numbering *self, tp_level_table *table, tp_error *err) {
     const bool ok = hand_over(self, NULL, err) && collect(self, err);
+    tp_buffer_free(&self->table.buckets); /* Makes room for sorting the levels. */
     *table = self->table;
-    self->table = (tp_keys){0};
-    self->table_bytes = 0;
+    self->table = (tp_level_table){0};
+    self->level_count = 0;
     return ok;
 }
 

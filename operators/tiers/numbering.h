@@ -3,11 +3,10 @@
  * Threads: the engine's; but any may `read` once all is drained. */
 #pragma once
 
+#include "operators/tiers/table.h"
 #include "stream/core/error.h"
-#include "stream/core/keys.h"
 #include "stream/core/pool.h"
 
-typedef unsigned __int128 tp_level_key;
 typedef struct tp_numbering tp_numbering;
 
 /* `memory_bytes` is for the rows' numbers, and not for the table of levels. */
@@ -17,12 +16,12 @@ void tp_numbering_destroy(tp_numbering *self);
 void tp_numbering_add(tp_numbering *self, const tp_level_key *keys, uint32_t count);
 /* The rows since the last block make one, unless there are none. `pool` may be NULL. */
 TP_NODISCARD bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_error *err);
-/* The size of the table, a little while ago. */
-size_t tp_numbering_table_bytes(const tp_numbering *self);
+/* The levels in the table, a little while ago. */
+size_t tp_numbering_level_count(const tp_numbering *self);
 
-/* Numbers the rows of all blocks, and gives the table away; new rows will start another. Each
- * key's `value` is its count. The caller frees it, whether this fails or not. */
-TP_NODISCARD bool tp_numbering_drain(tp_numbering *self, tp_keys *table, tp_error *err);
+/* Numbers the rows of all blocks, and gives the table away; new rows will start another.
+ * The caller frees it, whether this fails or not. */
+TP_NODISCARD bool tp_numbering_drain(tp_numbering *self, tp_level_table *table, tp_error *err);
 /* The numbers may lie in `space`. */
 TP_NODISCARD bool tp_numbering_read(const tp_numbering *self, size_t block, tp_buffer *space,
                                     const uint32_t **numbers, tp_error *err);

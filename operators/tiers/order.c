@@ -15,20 +15,20 @@ static uint32_t *rank_groups(const tp_keys *groups) {
 }
 
 /* The price, moved so that all within some millions of 0 differ only in their low 64 bits. */
-static tp_level_key spread_of(const tp_key *level) {
-    return (tp_level_key_of(level) >> TP_GROUP_BITS) + ((tp_level_key)1 << 63);
+static tp_level_key spread_of(const tp_level *level) {
+    return (level->key >> TP_GROUP_BITS) + ((tp_level_key)1 << 63);
 }
 
-tp_level_order tp_level_order_make(const tp_keys *table, const tp_keys *groups) {
-    const size_t limit = tp_keys_limit(table);
+tp_level_order tp_level_order_make(const tp_level_table *table, const tp_keys *groups) {
+    const size_t limit = table->count;
     if (limit == 0) return (tp_level_order){0};
     g_autofree uint32_t *group_ranks = rank_groups(groups);
     tp_ranked *items = tp_prefer_huge_pages(g_new(tp_ranked, 2 * limit)), *spare = items + limit;
     size_t count = 0;
     uint32_t some_top = 0, every_top = UINT32_MAX;
     for (uint32_t id = 0; id < limit; id++) {
-        const tp_key *level = tp_keys_at(table, id);
-        const tp_level_key key = tp_level_key_of(level), price = spread_of(level);
+        const tp_level *level = tp_level_at(table, id);
+        const tp_level_key key = level->key, price = spread_of(level);
         if (key == 0) continue;
         items[count++] = (tp_ranked){(uint64_t)price, group_ranks[(uint32_t)key], id};
         some_top |= (uint32_t)(price >> 64);
