@@ -16,7 +16,6 @@ import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Consumed;
-import org.apache.kafka.streams.kstream.EmitStrategy;
 import org.apache.kafka.streams.kstream.KTable;
 import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Produced;
@@ -103,20 +102,19 @@ public final class Averages {
         Consumed<String, Tick> ticks =
                 Consumed.with(Serdes.String(), TICKS)
                         .withTimestampExtractor((record, last) -> ((Tick) record.value()).timeMs);
-        var windows =
+        KTable<Windowed<String>, Sum> sums =
                 job.stream(input, ticks)
                         .peek((stock, tick) -> read.increment())
                         .groupByKey()
                         .windowedBy(
                                 TimeWindows.ofSizeAndGrace(
-                                        Duration.ofMinutes(1), Duration.ofSeconds(2)));
-        if (System.getenv("EMIT") != null) windows = windows.emitStrategy(EmitStrategy.onWindowClose());
-        KTable<Windowed<String>, Sum> sums =
-                windows.aggregate(
+                                        Duration.ofMinutes(1), Duration.ofSeconds(2)))
+                        .aggregate(
                                 () -> new Sum(0, 0),
                                 (stock, tick, sum) -> sum.plus(tick),
                                 Materialized.with(Serdes.String(), SUMS));
-        if (closed && System.getenv("EMIT") == null)
+        // It costs less than EmitStrategy.onWindowClose, which turns the cache off.
+        if (closed)
             sums = sums.suppress(Suppressed.untilWindowCloses(Suppressed.BufferConfig.unbounded()));
         sums.toStream()
                 .map(Averages::row)
@@ -132,7 +130,7 @@ public final class Averages {
         settings.put("processing.guarantee", "exactly_once_v2");
         settings.put("commit.interval.ms", 100);
         settings.put("dsl.store.suppliers.class", InMemoryDslStoreSuppliers.class);
-        settings.put("num.stream.threads", Integer.getInteger("threads", Runtime.getRuntime().availableProcessors()));
+        settings.put("num.stream.threads", Runtime.getRuntime().availableProcessors());
         settings.put("producer.batch.size", 1 << 18);
         return settings;
     }
