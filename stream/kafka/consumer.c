@@ -18,7 +18,7 @@ typedef struct partition {
     uint32_t rank;
     int64_t first, end; /* What it held when it was found. */
     int64_t from, saved;
-    tp_feed *feed; /* NULL before the first `next`, and if it is another instance's. */
+    tp_feed *feed; /* NULL until it is read, and if it is another instance's. */
 } partition;
 
 typedef struct consumer {
@@ -321,8 +321,9 @@ static bool connect_topics(consumer *self, tp_error *err) {
         return tp_refuse(err, "a kafka:// address names at most %d topics", TP_MAX_TOPICS);
     size_t partitions;
     if (!tp_topics_count_inputs(self->cluster, &partitions, err)) return false;
-    self->fetcher =
-        tp_fetcher_open(self->cluster, self->setup.live ? partitions : TP_FEEDS_AHEAD, err);
+    self->fetcher = self->setup.live
+                        ? tp_fetcher_open(self->cluster, partitions, TP_FETCH_FOR_EVER, err)
+                        : tp_fetcher_open(self->cluster, TP_FEEDS_AHEAD, TP_FETCH_TO_AN_END, err);
     int64_t time_ms;
     if (self->fetcher == NULL || !choose_start(self, &time_ms, err)) return false;
     if (self->setup.live) self->source.wait_fd = tp_fetcher_fd(self->fetcher);

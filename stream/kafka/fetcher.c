@@ -12,7 +12,7 @@ enum {
     ALL_FETCHES_BYTES = 6 << 20,
     LEAST_FETCH_BYTES = 64 << 10,
     MOST_FETCH_BYTES = 512 << 10,
-    LEAST_MESSAGE_BYTES = 32, /* For sizing queues, which librdkafka counts in messages. */
+    LEAST_MESSAGE_BYTES = 48, /* For sizing queues, which librdkafka counts in messages. */
     ALL_PARCELS = 128,
     PARCELS_AHEAD = 2, /* A feed that has this many takes in no more. */
 };
@@ -120,13 +120,13 @@ static void destroy_feed(void *data) {
 }
 
 static bool open_client(tp_fetcher *fetcher, tp_cluster *cluster, size_t fetch_bytes,
-                        tp_error *err) {
+                        tp_fetch_span span, tp_error *err) {
     g_autofree char *fetch = g_strdup_printf("%zu", fetch_bytes);
     g_autofree char *messages = g_strdup_printf("%zu", fetch_bytes / LEAST_MESSAGE_BYTES);
-    g_autofree char *kilobytes = g_strdup_printf("%zu", 4 * fetch_bytes >> 10);
+    g_autofree char *kilobytes = g_strdup_printf("%zu", 2 * fetch_bytes >> 10);
     /* A partition whose queue was full waits for the fetch in flight, so that must be short. */
     const tp_setting settings[] = {
-        {"fetch.wait.max.ms", "50"},
+        {"fetch.wait.max.ms", span == TP_FETCH_TO_AN_END ? "2" : "50"},
         {"fetch.error.backoff.ms", "100"},
         {"max.partition.fetch.bytes", fetch},
         {"queued.min.messages", messages},
@@ -145,7 +145,8 @@ static bool open_client(tp_fetcher *fetcher, tp_cluster *cluster, size_t fetch_b
     return tp_client_open(&fetcher->client, cluster, RD_KAFKA_CONSUMER, conf, settings, err);
 }
 
-tp_fetcher *tp_fetcher_open(tp_cluster *cluster, size_t partitions, tp_error *err) {
+tp_fetcher *tp_fetcher_open(tp_cluster *cluster, size_t partitions, tp_fetch_span span,
+                            tp_error *err) {
     const size_t fetch_bytes =
         CLAMP(ALL_FETCHES_BYTES / MAX(partitions, 1), LEAST_FETCH_BYTES, MOST_FETCH_BYTES);
     tp_fetcher *fetcher = g_new(tp_fetcher, 1);
@@ -155,7 +156,7 @@ tp_fetcher *tp_fetcher_open(tp_cluster *cluster, size_t partitions, tp_error *er
                      .spare_parcels = g_ptr_array_new_with_free_func(destroy_parcel),
                      .parcels_to_park = MAX(ALL_PARCELS / MAX(partitions, 1), PARCELS_AHEAD)};
     if (fetcher->fd < 0) tp_fail_errno(err, "cannot wait for Kafka");
-    if (fetcher->fd < 0 || !open_client(fetcher, cluster, fetch_bytes, err)) {
+    if (fetcher->fd < 0 || !open_client(fetcher, cluster, fetch_bytes, span, err)) {
         tp_fetcher_destroy(fetcher);
         return NULL;
     }

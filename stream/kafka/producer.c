@@ -51,6 +51,7 @@ tp_producer *tp_producer_open(tp_cluster *cluster, const char *transactional_id,
         {"delivery.report.only.error", "true"},
         {"message.max.bytes", TP_MAX_MESSAGE_SETTING},
         {"queue.buffering.max.kbytes", "65536"},
+        {"queue.buffering.max.messages", "20000"}, /* A longer one falls out of the CPU's cache. */
         transactional ? (tp_setting){"transaction.timeout.ms", "20000"}
                       : (tp_setting){"message.timeout.ms", "0"},
         {transactional ? "transactional.id" : NULL, transactional_id},

@@ -27,10 +27,11 @@ WRITING = [
     "partitioner=murmur2_random",
     "delivery.report.only.error=true",
     "queue.buffering.max.kbytes=65536",
+    "queue.buffering.max.messages=20000",
 ]
 # One queue has no limit to stall at, so that the loop never rests.
 READING = [
-    "fetch.wait.max.ms=50",
+    "fetch.wait.max.ms=2",
     "max.partition.fetch.bytes=524288",
     "queued.min.messages=10000000",
     "queued.max.messages.kbytes=2097151",

@@ -28,7 +28,7 @@ void tp_entry_append_rows(const tp_batch *batch, const uint16_t *rows, uint32_t 
         tp_buffer_append(out, &columns->count, sizeof columns->count);
         for (uint32_t i = 0; i < columns->count; i++) append_text(columns->names[i], out);
     }
-    for (uint32_t i = 0; i < count; i++) tp_pack_row(batch, rows[i], needs, out);
+    tp_pack_chosen_rows(batch, rows, count, needs, out);
     entry.size = (uint32_t)(out->size - start - sizeof entry);
     memcpy(out->data + start, &entry, sizeof entry);
 }

@@ -33,7 +33,7 @@ static bool check_settings(tp_group_job *job, tp_error *err) {
 }
 
 bool tp_group_job_check(tp_group_job *job, tp_error *err) {
-    tp_fetcher *fetcher = tp_fetcher_open(job->cluster, 1, err);
+    tp_fetcher *fetcher = tp_fetcher_open(job->cluster, 1, TP_FETCH_TO_AN_END, err);
     int32_t count;
     const bool ok =
         fetcher != NULL &&

@@ -28,15 +28,18 @@ typedef struct worker {
     int64_t sent_when_committed;
 } worker;
 
+static bool open_fetcher(worker *self, const char *topic, tp_fetch_span span, tp_error *err) {
+    tp_fetcher_destroy(self->fetcher);
+    self->fetcher =
+        tp_fetcher_open(self->tenure.job->cluster, 2 * (size_t)self->tenure.owned_count, span, err);
+    int32_t count;
+    return self->fetcher != NULL &&
+           tp_topic_count_partitions(tp_fetcher_client(self->fetcher), topic, &count, err);
+}
+
 static bool restore_state(worker *self, tp_error *err) {
     const tp_group_job *job = self->tenure.job;
-    self->fetcher = tp_fetcher_open(job->cluster, 2 * (size_t)self->tenure.owned_count, err);
-    if (self->fetcher == NULL) return false;
-    tp_client *client = tp_fetcher_client(self->fetcher);
-    int32_t count;
-    if (!tp_topic_count_partitions(client, job->state_topic, &count, err) ||
-        !tp_topic_count_partitions(client, job->shuffle_topic, &count, err))
-        return false;
+    if (!open_fetcher(self, job->state_topic, TP_FETCH_TO_AN_END, err)) return false;
     g_autofree tp_feed **feeds = g_new(tp_feed *, job->share_count);
     for (uint32_t i = 0; i < job->share_count; i++)
         if (self->owned[i])
@@ -70,6 +73,7 @@ static bool start(worker *self, tp_error *err) {
     tp_tenure *tenure = &self->tenure;
     if (!tp_transactions_take_over(tenure->job, self->owned, &tenure->producer, err) ||
         !restore_state(self, err) || !tp_group_job_check(tenure->job, err) ||
+        !open_fetcher(self, tenure->job->shuffle_topic, TP_FETCH_FOR_EVER, err) ||
         !open_input_and_rejects(self, err))
         return false;
     self->sender = tp_sender_open(tenure, self->stores, err);
