@@ -100,7 +100,10 @@ static bool finish(engine *self, bool stopped, tp_error *err) {
         return tp_fail(err, "stopped before the end of the input");
     self->reporter.finishing = true;
     tp_reporter_send(&self->reporter);
-    if (!stopped && !tp_plan_finish(self->run->plan, err)) return false;
+    if (!tp_plan_finish(self->run->plan, err)) {
+        if (!stopped) return false;
+        tp_notify(self->run->context, "%s", err->message);
+    }
     if (stopped || tp_recovery_takes_back_final_rows(self->run))
         return checkpoint(self, err) && tp_stage_finish(self->stage, stopped, err);
     note_change(self);

@@ -52,6 +52,20 @@ class FirstRows(Live):
         self.assertIn(",4,1,closed", job.communicate("A,2024-05-06T10:00:00,4\n")[0])
         self.assertEqual(job.returncode, 0)
 
+    def test_an_empty_last_cell_is_not_taken_for_a_trailing_separator(self):
+        job = self.start("cat")
+        self.send(job, "A,1,\n")
+        self.assertEqual(job.stdout.readline(), "A,1,\n")
+        self.assertEqual(job.communicate("B,2,x\n"), ("B,2,x\n", ""))
+
+    def test_a_stopped_run_tells_of_a_filter_that_found_no_column(self):
+        job = self.start("cat", "--where", "knid!=x")
+        self.send(job, '{"kind":"x"}\n')
+        job.stdout.readline()
+        job.terminate()
+        self.assertEqual(job.wait(), 0)
+        self.assertIn("no row has the column 'knid'", job.stderr.read())
+
     def test_a_first_quote_does_not_hide_the_trades(self):
         job = self.start("highlow")
         self.send(job, '{"symbol":"A","time":"2024-05-06T10:00:00","bid":4,"ask":5}\n')

@@ -126,7 +126,10 @@ static void number_columns(tp_table *table, const tp_plan *plan, const tp_outlin
     table->full_width = count = MIN(count, TP_MAX_COLUMNS + 1);
     const tp_text rows = {text.data + begin_of(outline, first),
                           text.size - begin_of(outline, first)};
-    if (count > MAX(plan->most_number, 1) && every_line_ends_in_delimiter(rows, table->dialect))
+    /* One live row cannot show that its last cell is always empty. */
+    const bool alone = plan->live && outline->lines->len == first + 1;
+    if (!alone && count > MAX(plan->most_number, 1) &&
+        every_line_ends_in_delimiter(rows, table->dialect))
         count--;
     tp_text *names = tp_arena_new(&table->arena, tp_text, count);
     for (uint32_t i = 0; i < count; i++) {
