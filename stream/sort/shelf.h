@@ -1,5 +1,5 @@
 /* Batches put aside in their order, within a budget of memory, and read back in blocks that suit
- * tp_output_parts. Threads: one puts; once it is closed, each lane may read. */
+ * tp_output_parts. Threads: one puts; once it is closed, each lane may read, but no block twice. */
 #pragma once
 
 #include "stream/core/batch.h"

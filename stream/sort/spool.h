@@ -1,4 +1,4 @@
-/* Blocks of bytes kept for later: in memory while they fit, then in a temporary file.
+/* Blocks of bytes kept for later: in memory while they fit, then in temporary files.
  * Threads: one adds; once that is over, any may read. */
 #pragma once
 
@@ -19,6 +19,6 @@ TP_NODISCARD bool tp_spool_close_if_full(tp_spool *spool, tp_error *err);
 /* Copies a whole block. */
 TP_NODISCARD bool tp_spool_add(tp_spool *spool, tp_text block, tp_error *err);
 size_t tp_spool_count(const tp_spool *spool);
-/* The block is padded, and may lie in `space`. */
+/* Once for each block. It is padded, and may lie in `space`. */
 TP_NODISCARD bool tp_spool_read(const tp_spool *spool, size_t index, tp_buffer *space,
                                 tp_text *block, tp_error *err);
