@@ -12,7 +12,7 @@
 #include "stream/sort/sorter.h"
 
 enum { TOTAL, LEVEL };
-enum { MOST_SEGMENT_ROWS = 1 << 30 };
+enum { MOST_SEGMENT_ROWS = 1 << 30, AHEAD = 24 };
 
 typedef struct level_record {
     uint32_t segment, level, rows;
@@ -211,6 +211,7 @@ static bool rank_lone_segment(tp_levels *self, tp_error *err) {
         const tp_level *level = tp_level_order_at(order, &table, i);
         if (starts_group(order, i))
             at = (walk){.priced_rows = tp_keys_at(&self->groups, (uint32_t)level->key)->value};
+        __builtin_prefetch(&self->standings[order.items[MIN(i + AHEAD, order.count - 1)].ref]);
         self->standings[order.items[i].ref] = pass_rows(self, &at, false, level->rows);
     }
     g_free(order.items);

@@ -12,11 +12,11 @@ typedef struct tp_levels tp_levels;
 /* A level's rank, above its tier in the low eight bits; 0 for rows with no price. */
 typedef uint64_t tp_standing;
 
-/* A loop of its own, so that the loads which miss the cache overlap. Returns the next level. */
-TP_INLINE const uint32_t *tp_standings_gather(const tp_standing *standings, const uint32_t *levels,
-                                              uint32_t count, tp_standing *found) {
-    for (uint32_t row = 0; row < count; row++) found[row] = standings[levels[row]];
-    return levels + count;
+/* For going through a block's levels, which are padded: starts the load for a row to come. */
+TP_INLINE tp_standing tp_standing_of(const tp_standing *standings, const uint32_t *level) {
+    enum { AHEAD = TP_PADDING / sizeof *level };
+    __builtin_prefetch((void *)((uintptr_t)standings + level[AHEAD] * sizeof *standings));
+    return standings[*level];
 }
 
 /* Borrows `numbering`, whose blocks the caller ends: last of all before a segment does. */

@@ -56,18 +56,19 @@ TP_INLINE char *put(char *to, const char *from, size_t size, size_t step) {
     return to + size;
 }
 
-static void finish_batch(tp_text openings, const tp_standing *standings, const tp_endings *endings,
-                         tp_buffer *block) {
+static void finish_batch(tp_text openings, const uint32_t *levels, const tp_standing *standings,
+                         const tp_endings *endings, tp_buffer *block) {
     const uint32_t rows = number_at(openings.data, 0), lead_size = endings->lead_size;
     const char *text = openings.data + head_size(openings.data), *around = endings->text.data;
     char *at = tp_buffer_reserve(block, openings.size + rows * (RANK_ROOM + endings->most_size));
     for (uint32_t row = 0, from = 0, until; row < rows; row++, from = until) {
         until = number_at(openings.data, 1 + row);
         at = put(at, text + from, until - from, LONG_STEP);
-        if (standings[row] == 0) continue;
-        const uint32_t *tail = &endings->tail_start[(uint8_t)standings[row]];
+        const tp_standing standing = tp_standing_of(standings, &levels[row]);
+        if (standing == 0) continue;
+        const uint32_t *tail = &endings->tail_start[(uint8_t)standing];
         at = put(at, around, lead_size, SHORT_STEP);
-        at += tp_count_format(standings[row] >> 8, at);
+        at += tp_count_format(standing >> 8, at);
         at = put(at, around + tail[0], tail[1] - tail[0], LONG_STEP / 2);
     }
     block->size = (size_t)(at - block->data);
@@ -77,8 +78,7 @@ void tp_openings_finish(tp_text bytes, const uint32_t *levels, const tp_standing
                         const tp_endings *endings, tp_buffer *block) {
     while (bytes.size > 0) {
         const tp_text openings = tp_openings_take(&bytes);
-        tp_standing found[TP_BATCH_ROWS];
-        levels = tp_standings_gather(standings, levels, number_at(openings.data, 0), found);
-        finish_batch(openings, found, endings, block);
+        finish_batch(openings, levels, standings, endings, block);
+        levels += number_at(openings.data, 0);
     }
 }

@@ -165,14 +165,11 @@ typedef struct writing {
 static bool write_batch(void *state, unsigned lane, tp_batch *batch, G_GNUC_UNUSED tp_error *err) {
     writing *to = state;
     const tp_tiers_plan *plan = to->rows->plan;
-    tp_standing standings[TP_BATCH_ROWS];
-    to->levels = tp_standings_gather(to->rows->standings, to->levels, batch->count, standings);
-
     const tp_cell status = {.data = to->rows->status, .size = (uint32_t)strlen(to->rows->status)};
     char digits[TP_BATCH_ROWS * RANK_CHARS + TP_DECIMAL_CHARS], *next_digits = digits;
     tp_cell added[TP_BATCH_ROWS * MOST_ADDED], *next = added;
     for (uint32_t row = 0; row < batch->count; row++) {
-        const tp_standing standing = standings[row];
+        const tp_standing standing = tp_standing_of(to->rows->standings, to->levels++);
         const size_t size = standing != 0 ? tp_count_format(standing >> 8, next_digits) : 0;
         *next++ = (tp_cell){.data = next_digits, .size = (uint32_t)size, .kind = TP_CELL_NUMBER};
         *next++ = standing != 0 ? plan->cuts.labels[(uint8_t)standing] : TP_EMPTY_CELL;
