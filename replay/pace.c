@@ -7,6 +7,7 @@ tp_pace tp_pace_start(const tp_replay_settings *settings, int64_t event_ns, int6
 int64_t tp_pace_next(tp_pace *pace, int64_t event_ns) {
     pace->last_event_ns = pace->next_event_ns;
     pace->last_wall_ns = pace->next_wall_ns;
+    if (event_ns == pace->last_event_ns) return pace->next_wall_ns;
     const double speed = pace->settings.speed;
     if ((double)(event_ns - pace->last_event_ns) > (double)pace->settings.max_gap_ns * speed) {
         pace->base_event_ns = event_ns;

@@ -4,6 +4,7 @@
 
 enum {
     LEAST_PILE_BYTES = 16 << 10,
+    LEAST_ORDERED_PILE_BYTES = 16 << 20,
     MOST_PILE_BYTES = 1 << 30, /* Its offsets have 32 bits. */
     LEAST_READ_BYTES = 8 << 10,
     MOST_READ_BYTES = 128 << 10,
@@ -19,6 +20,8 @@ typedef struct sorter_lane {
 
 struct tp_sorter {
     size_t memory_bytes, pile_bytes;
+    /* Records that come in order gain nothing by waiting, and fresh memory is dear. */
+    size_t ordered_pile_bytes;
     tp_scratch scratch;
     pthread_mutex_t runs_lock;
     GArray *runs;
@@ -33,6 +36,8 @@ tp_sorter *tp_sorter_create(size_t memory_bytes, unsigned lanes) {
     tp_sorter *sorter = g_malloc0(sizeof *sorter + lanes * sizeof(sorter_lane));
     sorter->memory_bytes = memory_bytes;
     sorter->pile_bytes = CLAMP(memory_bytes / lanes, LEAST_PILE_BYTES, MOST_PILE_BYTES);
+    sorter->ordered_pile_bytes =
+        MAX(sorter->pile_bytes / 8, MIN(sorter->pile_bytes, LEAST_ORDERED_PILE_BYTES));
     sorter->scratch = TP_EMPTY_SCRATCH;
     pthread_mutex_init(&sorter->runs_lock, NULL);
     sorter->runs = g_array_new(false, false, sizeof(tp_sorted_run));
@@ -51,32 +56,39 @@ void tp_sorter_destroy(tp_sorter *sorter) {
 }
 
 /* Writes all that `merge` gives as a new run, whose size is known, and destroys it. */
-static bool write_run(tp_sorter *sorter, tp_merge *merge, tp_sorted_run run, tp_error *err) {
-    bool ok = tp_scratch_claim(&sorter->scratch, run.size, &run.offset, err);
+static bool write_run(tp_sorter *sorter, tp_merge *merge, tp_sorted_run *run, tp_error *err) {
+    bool ok = tp_scratch_claim(&sorter->scratch, run->size, &run->offset, err);
     tp_buffer pending = {0};
-    for (uint64_t written = 0; ok && written < run.size; written += pending.size) {
+    for (uint64_t written = 0; ok && written < run->size; written += pending.size) {
         const char *record = NULL;
         pending.size = 0;
         while (pending.size < WRITE_BYTES && (ok = tp_merge_next(merge, &record, err)) && record)
             tp_buffer_append(&pending, record, tp_record_size(record));
-        ok = ok && tp_scratch_write(&sorter->scratch, run.offset + written,
+        ok = ok && tp_scratch_write(&sorter->scratch, run->offset + written,
                                     tp_buffer_text(&pending), err);
     }
     tp_buffer_free(&pending);
     tp_merge_destroy(merge);
-    pthread_mutex_lock(&sorter->runs_lock);
-    if (ok) g_array_append_val(sorter->runs, run);
-    pthread_mutex_unlock(&sorter->runs_lock);
     return ok;
+}
+
+static bool write_pile(tp_sorter *sorter, tp_pile *pile, tp_sorted_run *run, tp_error *err) {
+    if (!pile->disordered)
+        return tp_scratch_claim(&sorter->scratch, run->size, &run->offset, err) &&
+               tp_scratch_write(&sorter->scratch, run->offset, tp_buffer_text(&pile->records), err);
+    tp_pile_sort(pile);
+    tp_merge *merge = tp_merge_create(NULL, 0);
+    tp_merge_add_pile(merge, pile);
+    return write_run(sorter, merge, run, err);
 }
 
 static bool spill(tp_sorter *sorter, tp_pile *pile, tp_error *err) {
     if (tp_pile_count(pile) == 0) return true;
-    tp_pile_sort(pile);
-    tp_merge *merge = tp_merge_create(NULL, 0);
-    tp_merge_add_pile(merge, pile);
-    const tp_sorted_run run = {.size = pile->records.size, .largest_record = pile->largest_record};
-    const bool ok = write_run(sorter, merge, run, err);
+    tp_sorted_run run = {.size = pile->records.size, .largest_record = pile->largest_record};
+    const bool ok = write_pile(sorter, pile, &run, err);
+    pthread_mutex_lock(&sorter->runs_lock);
+    if (ok) g_array_append_val(sorter->runs, run);
+    pthread_mutex_unlock(&sorter->runs_lock);
     tp_pile_clear(pile);
     return ok;
 }
@@ -84,7 +96,8 @@ static bool spill(tp_sorter *sorter, tp_pile *pile, tp_error *err) {
 bool tp_sorter_add(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value, tp_error *err) {
     tp_pile *pile = &sorter->lanes[lane].pile;
     tp_pile_add(pile, key, value);
-    return tp_pile_bytes(pile) < sorter->pile_bytes || spill(sorter, pile, err);
+    const size_t most_bytes = pile->disordered ? sorter->pile_bytes : sorter->ordered_pile_bytes;
+    return tp_pile_bytes(pile) < most_bytes || spill(sorter, pile, err);
 }
 
 static bool write_given(tp_sorter *sorter, tp_error *err) {
@@ -167,7 +180,8 @@ static bool open_runs(tp_sorter *sorter, tp_error *err) {
             sorter->merge = merge;
             return true;
         }
-        if (!write_run(sorter, merge, total, err)) return false;
+        if (!write_run(sorter, merge, &total, err)) return false;
+        g_array_append_val(sorter->runs, total);
         for (; released < first; released++) {
             const tp_sorted_run run = g_array_index(sorter->runs, tp_sorted_run, released);
             tp_scratch_release(&sorter->scratch, run.offset, run.size);
