@@ -52,6 +52,27 @@ class Finite(Case):
                 got = from_csv(self.output("tiers", "a.csv", *options, *resources))
                 self.assertIsNone(first_difference(got, want), (options, resources))
 
+    def test_every_format_gives_what_cat_makes_of_the_same_rows(self):
+        rng = random.Random(8)
+        notes = ["", " ", "a,b", 'say "0"', "tab\there", "two\nlines", "x" * 70, "y" * 300 + ","]
+        rows = [[rng.choice(notes), row[-1]] for row in random_rows(8, 20000, 1)]
+        rows = [row for row in rows if "".join(row).strip()]
+        labels = {"low": "0", "middle": 'a"b', "high": "z" * 90}
+        want = [[*row[:-1], labels.get(row[-1], "")] for row in tiered(rows, lambda row: "")]
+        self.write("a.csv", to_csv([["note", "price"], *rows]))
+        self.write("b.csv", to_csv([["note", "price", "rank", "tier"], *want]))
+        named = ("--labels", ",".join(labels.values()))
+        for to in ["csv", "tsv", "jsonl", "excel"]:
+            for own in ["note,price", "note"]:
+                got = self.output("tiers", "a.csv", "--select", own, "--to", to, *named)
+                same = self.output("cat", "b.csv", "--select", f"{own},rank,tier", "--to", to)
+                self.assertIsNone(first_difference(got.split("\n"), same.split("\n")), (to, own))
+
+    def test_a_mixed_currency_is_placed_on_any_lane(self):
+        self.write("a.csv", "name,price\n" + "some item,$1\n" * 200000 + "x,€3\n")
+        for resources in RESOURCES:
+            self.refuses(1, ["a.csv:200002", "'€'"], "tiers", "a.csv", "-o", "o.csv", *resources)
+
     def column(self, prices, *options):
         text = to_csv([["name", "price"], *(["x", price] for price in prices)])
         return [row[-1] for row in from_csv(self.output("tiers", "--bare", *options, stdin=text))]
