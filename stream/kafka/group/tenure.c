@@ -12,7 +12,8 @@
 #define TRIM_EVERY_NS (5 * TP_SECOND)
 #define DRAIN_AFTER_A_STOP_NS (5 * TP_SECOND)
 
-/* Work goes on for this many times as long as the last commit took, up to a heartbeat. */
+/* Work on a backlog goes on for this many times as long as the last commit took, up to a heartbeat.
+ */
 enum { WORK_PER_COMMIT = 5 };
 
 typedef struct worker {
@@ -182,7 +183,14 @@ static bool read_shuffle(worker *self, bool *worked, tp_error *err) {
     return true;
 }
 
+static bool has_backlog(const tp_source *source) {
+    for (uint32_t i = 0; i < source->track_count; i++)
+        if (source->tracks[i].backlog) return true;
+    return false;
+}
+
 static bool idle(worker *self, tp_error *err) {
+    if (!has_backlog(self->tenure.run.source)) self->pause_ns = COMMIT_EVERY_NS;
     int64_t due_ns = TP_NEVER;
     for (tp_share **share = self->shares; *share != NULL; share++) {
         if (!tp_share_advance(*share, err)) return false;
