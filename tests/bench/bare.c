@@ -21,6 +21,7 @@ static void require(bool ok, const char *reason) {
 }
 
 static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *state) {
+    (void)client, (void)state;
     require(message->err == 0, rd_kafka_err2str(message->err));
 }
 

@@ -5,7 +5,7 @@
  *   FAULT_HOW     once, onward (every later one fails too, as on a full disk) or kill
  *   FAULT_MARK    a file that is made when the fault strikes
  *   FAULT_HASTE   how many times faster the monotonic clock runs, for more checkpoints a second */
-#define _GNU_SOURCE 1
+#define _GNU_SOURCE 1 // NOLINT(bugprone-reserved-identifier)
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -26,7 +26,7 @@ static tp_text random_text(GRand *random, char *space, bool numeric) {
 
 static void fill_sample(sample *self, GRand *random) {
     self->columns = (tp_columns){self->names, .count = 1 + g_rand_int(random) % MOST_CELLS};
-    for (uint16_t i = 0; i < self->columns.count; i++) {
+    for (uint32_t i = 0; i < self->columns.count; i++) {
         const bool numeric = g_rand_boolean(random);
         const tp_text text = random_text(random, self->space[i], numeric);
         self->cells[i] =
