@@ -159,7 +159,7 @@ static const char *parse_value(tp_json_scan *scan, const char *at, uint32_t numb
     const uint32_t use = field_at(scan, number)->use;
     at = skip_space(scan, at);
     if ((use & TP_FIELD_OF_REPLY) != 0 && scan->top_level) {
-        scan->may_be_reply = true;
+        scan->may_be_reply |= *at != '{'; /* Feeds often wrap each record in `data`. */
         scan->is_envelope = opens_records(at);
         if (scan->is_envelope) return NULL;
     }
