@@ -1,4 +1,4 @@
-/* Short passes with no branch on a row, so that many loads are under way at once. */
+/* Short passes, so that many loads are under way at once. */
 #include "stream/core/key_search.h"
 #include "stream/core/lanes.h"
 
@@ -61,9 +61,10 @@ void TP_PER_TARGET(tp_key_search)(const tp_keys *keys, const tp_cell *cells, uin
         const uint32_t slot = slots[misses->hashes[row] & mask];
         const tp_key *key = before_first + slot;
         ids[row] = slot - 1;
-        *missed = (uint16_t)row;
-        missed += ((key->words[0] ^ sought.first[row]) | (key->words[1] ^ sought.second[row]) |
-                   (key->size ^ sought.size[row]) | (slot == 0)) != 0;
+        const uint64_t difference = (key->words[0] ^ sought.first[row]) |
+                                    (key->words[1] ^ sought.second[row]) |
+                                    (key->size ^ sought.size[row]);
+        if (G_UNLIKELY(difference != 0) || G_UNLIKELY(slot == 0)) *missed++ = (uint16_t)row;
     }
     misses->count = (uint32_t)(missed - misses->rows);
 }

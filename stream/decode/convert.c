@@ -52,14 +52,15 @@ static tp_numbers_seen convert_numbers(const tp_conversion *c, const tp_selectio
 
 static tp_numbers_seen convert_quotes(const tp_conversion *c, const tp_selection *selection,
                                       tp_batch *batch) {
-    const tp_numbers_seen bids =
-        convert_numbers(c, selection, TP_ROLE_BID, batch->low, batch->currency);
-    const tp_numbers_seen asks =
-        convert_numbers(c, selection, TP_ROLE_ASK, batch->high, batch->currency);
+    /* A live batch outlasts the cache, so it is not used for scratch. */
+    _Alignas(64) tp_decimal scratch[2][TP_BATCH_ROWS];
+    const bool kept = c->view->view.needs.sides;
+    tp_decimal *low = kept ? batch->low : scratch[0], *high = kept ? batch->high : scratch[1];
+    const tp_numbers_seen bids = convert_numbers(c, selection, TP_ROLE_BID, low, batch->currency);
+    const tp_numbers_seen asks = convert_numbers(c, selection, TP_ROLE_ASK, high, batch->currency);
     const tp_number_kernel *kernel = TP_KERNEL_PICK(c->page->plan->kernel, tp_numbers);
-    return (tp_numbers_seen){
-        .none = kernel->join_sides(batch->low, batch->high, selection->count, batch->price),
-        .bad = bids.bad || asks.bad};
+    return (tp_numbers_seen){.none = kernel->join_sides(low, high, selection->count, batch->price),
+                             .bad = bids.bad || asks.bad};
 }
 
 static tp_numbers_seen convert_prices(const tp_conversion *c, const tp_selection *selection,
@@ -84,6 +85,7 @@ static bool convert_keys(const tp_conversion *c, const tp_selection *selection, 
                    batch->key);
     const uint32_t least = need == TP_REQUIRED;
     uint32_t sizes = 0;
+#pragma GCC unroll 8
     for (uint32_t i = 0, count = selection->count; i < count; i++)
         sizes |= batch->key[i].size - least;
     return sizes >= TP_MAX_KEY_BYTES;

@@ -36,7 +36,7 @@ typedef struct tp_numbers_seen {
 } tp_numbers_seen;
 
 typedef struct tp_number_kernel {
-    /* The cells are padded on both sides. */
+    /* At most TP_BATCH_ROWS cells, padded on both sides. */
     tp_numbers_seen (*convert)(const tp_cell *cells, uint32_t count, const tp_number_rules *rules,
                                tp_decimal *values, tp_cell *currencies);
     /* Gives each quote's price, and turns its sides into its low and its high. Returns whether some

@@ -1,9 +1,13 @@
 /* Converts plain numbers of up to 16 characters, a row in each lane and eight characters to a word,
  * and leaves all others to tp_number_parse. */
+#include "stream/core/batch.h"
 #include "stream/core/lanes.h"
 #include "stream/decode/numbers.h"
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
+
+/* UNREAD is more places than any factor is for. */
+enum { VECTORS = TP_BATCH_ROWS / TP_LANES, UNREAD = 15 };
 
 typedef struct digits {
     tp_words value;
@@ -27,12 +31,11 @@ TP_INLINE digits read_word(tp_words text, tp_words size, char mark) {
                              (mark_bits & (mark_bits - 1))};
 }
 
-TP_INLINE digits read_two_words(const tp_cell *cells, tp_words size, tp_words is_long, char mark) {
+TP_INLINE digits read_two_words(tp_words front, tp_words back, tp_words size, char mark) {
+    const tp_words is_long = tp_words_above(size, tp_words_all(8));
     const tp_words too_long = tp_words_above(size, tp_words_all(16));
-    const digits low = read_word(tp_cells_words(cells, true, -8),
-                                 tp_words_pick(is_long, tp_words_all(8), size), mark);
-    const digits high = read_word(tp_cells_words(tp_cells_anew(cells), true, -16),
-                                  (size - 8) & is_long & ~too_long, mark);
+    const digits low = read_word(back, tp_words_pick(is_long, tp_words_all(8), size), mark);
+    const digits high = read_word(front, (size - 8) & is_long & ~too_long, mark);
     const tp_words weight =
         tp_words_pick(low.has_mark, tp_words_all(10000000), tp_words_all(100000000));
     const tp_words value = tp_words_multiply_halves(high.value, weight) + low.value;
@@ -80,33 +83,63 @@ static void convert_other(column *c, size_t row, bool is_zero) {
     c->seen.negative |= value < 0 && value != TP_NO_VALUE;
 }
 
+/* A column between passes. One loop for all would wait on its own long chain of steps. */
+typedef struct halfway {
+    tp_words words[VECTORS]; /* Each cell's last eight bytes; then its value. */
+    tp_words sizes[VECTORS]; /* Its size; then its places, or UNREAD. */
+    tp_words fronts[VECTORS];
+} halfway;
+
+/* Returns whether some cell is longer than a word. */
+static bool fetch_words(const tp_cell *cells, size_t vectors, halfway *work) {
+    tp_words shortfall = {0};
+    for (size_t i = 0; i < vectors; i++) {
+        work->words[i] = tp_cells_words(cells + i * TP_LANES, true, -8);
+        work->sizes[i] = tp_cells_sizes(cells + i * TP_LANES);
+        shortfall |= 8 - work->sizes[i];
+    }
+    const bool is_long = tp_words_any(shortfall);
+    for (size_t i = 0; is_long && i < vectors; i++)
+        work->fronts[i] = tp_cells_words(cells + i * TP_LANES, true, -16);
+    return is_long;
+}
+
+TP_INLINE void convert_vectors(column *c, size_t vectors, halfway *work, bool is_long) {
+    const char mark = c->rules->mark == ',' ? ',' : '.';
+    for (size_t i = 0; i < vectors; i++) {
+        const digits read =
+            is_long ? read_two_words(work->fronts[i], work->words[i], work->sizes[i], mark)
+                    : read_word(work->words[i], work->sizes[i], mark);
+        work->words[i] = read.value;
+        work->sizes[i] = read.places | ((tp_words)(read.wrong != 0) & UNREAD);
+    }
+    uint64_t by_places[UNREAD + 1] = {0};
+    make_factors(c->rules->scale, by_places);
+    tp_decimal *values = c->values;
+    for (size_t i = 0; i < vectors; i++) {
+        const tp_words factors = tp_words_look_up(by_places, work->sizes[i]);
+        store_products(values + i * TP_LANES, work->words[i], factors, is_long);
+        /* Only 0 has its top bit set once 1 is taken away. */
+        const tp_words other = ((factors - 1) | (work->words[i] - 1)) & UINT64_C(1) << 63;
+        for (uint64_t lanes = tp_bytes_mask((tp_bytes)other); G_UNLIKELY(lanes != 0);
+             lanes &= lanes - 1) {
+            const size_t lane = tp_mask_first(lanes) / 8;
+            convert_other(c, i * TP_LANES + lane, by_places[work->sizes[i][lane] & UNREAD] != 0);
+        }
+    }
+}
+
 static tp_numbers_seen convert(const tp_cell *cells, uint32_t count, const tp_number_rules *rules,
                                tp_decimal *values, tp_cell *currencies) {
     column c = {rules, cells, values, currencies, {0}};
-    const char mark = rules->mark == ',' ? ',' : '.';
-    uint64_t by_places[16] = {0};
-    make_factors(rules->scale, by_places);
     for (uint32_t i = 0; rules->listed && i < count; i++) currencies[i] = TP_EMPTY_CELL;
-    size_t row = 0;
-    for (; row + TP_LANES <= count; row += TP_LANES) {
-        const tp_words size = tp_cells_sizes(cells + row),
-                       long_lanes = tp_words_above(size, tp_words_all(8));
-        const bool is_long = tp_words_any(long_lanes);
-        const digits read = is_long
-                                ? read_two_words(tp_cells_anew(cells + row), size, long_lanes, mark)
-                                : read_word(tp_cells_words(cells + row, true, -8), size, mark);
-        const tp_words factors =
-            tp_words_look_up(by_places, read.places) & (tp_words)(read.wrong == 0);
-        store_products(values + row, read.value, factors, is_long);
-        const tp_words unread = (tp_words)(factors == 0),
-                       other = unread | (tp_words)(read.value == 0);
-        if (G_LIKELY(!tp_words_any(other))) continue;
-        const uint64_t unread_lanes = tp_bytes_mask((tp_bytes)unread);
-        for (uint64_t lanes = tp_bytes_mask((tp_bytes)other) & EACH_BYTE(1); lanes != 0;
-             lanes &= lanes - 1)
-            convert_other(&c, row + tp_mask_first(lanes) / 8, (unread_lanes & lanes & -lanes) == 0);
-    }
-    for (; row < count; row++) convert_other(&c, row, false);
+    const size_t vectors = count / TP_LANES;
+    halfway work;
+    if (fetch_words(cells, vectors, &work))
+        convert_vectors(&c, vectors, &work, true);
+    else
+        convert_vectors(&c, vectors, &work, false);
+    for (size_t row = vectors * TP_LANES; row < count; row++) convert_other(&c, row, false);
     return c.seen;
 }
 
