@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/run/assembly.h"
+#include "cli/run/heap.h"
 
 static bool run(tp_assembly *assembly, tp_error *err) {
     if (assembly->request->kafka.group != NULL)
@@ -9,6 +10,8 @@ static bool run(tp_assembly *assembly, tp_error *err) {
 }
 
 bool tp_pipeline_command(tp_request *request, tp_context *context, tp_error *err) {
+    const tp_mode mode = tp_mode_of(request);
+    if (!mode.live && !mode.uses_kafka) tp_heap_hasten(request->memory_bytes);
     tp_assembly assembly;
     bool ok = tp_assembly_start(&assembly, request, context, err);
     if (ok) tp_assembly_show_progress(&assembly);

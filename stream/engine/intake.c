@@ -4,7 +4,8 @@
 #include "stream/engine/readers.h"
 #include "stream/engine/saved.h"
 
-enum { JOBS_A_LANE = 3, MOST_JOBS = 96, MOST_HELD_BYTES = 48 << 20 };
+/* A live job keeps its batches, and fewer of those stay nearer in the caches. */
+enum { JOBS_A_LANE = 3, LIVE_JOBS_A_LANE = 2, MOST_JOBS = 96, MOST_HELD_BYTES = 48 << 20 };
 enum { BAD_ROWS_OF_A_WRONG_SET_UP = 1000, SET_UP_WORKS = -1 };
 
 struct tp_intake {
@@ -60,7 +61,8 @@ static void release_handed(tp_intake *intake) {
 static void fit_window(tp_intake *intake, const tp_chunk_job *last) {
     const size_t lanes = tp_pool_lanes(intake->run->pool);
     if (lanes == 1) return;
-    const size_t useful = MIN(JOBS_A_LANE * lanes + 1, MOST_JOBS);
+    const size_t a_lane = intake->run->source->live ? LIVE_JOBS_A_LANE : JOBS_A_LANE;
+    const size_t useful = MIN(a_lane * lanes + 1, MOST_JOBS);
     const size_t affordable = MAX(MOST_HELD_BYTES / tp_chunk_job_bytes(last), 2);
     intake->window = MIN(intake->window + 1, MIN(useful, affordable));
 }

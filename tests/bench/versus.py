@@ -96,8 +96,8 @@ FILES = {
     "gzip": Versus("avg", replace(QUOTES.but(10_000_000), packing="gz"), 2),
     "zstd": Versus("avg", replace(QUOTES.but(10_000_000), packing="zst"), 2),
     "xz": Versus("avg", replace(QUOTES.but(1_000_000), packing="xz"), 1, peers=PEERS[2:]),
-    "zip": Versus("avg", replace(QUOTES.but(5_000_000), packing="zip"), 2, peers=PEERS[1:]),
-    "gbk": Versus("tags", replace(APPS.but(5_000_000), packing="gbk"), 2, peers=PEERS[1:]),
+    "zip": Versus("avg", replace(QUOTES.but(5_000_000), packing="zip"), 1, peers=PEERS[1:]),
+    "gbk": Versus("tags", replace(APPS.but(5_000_000), packing="gbk"), 1, peers=PEERS[1:]),
 }
 
 SHAPES = {
