@@ -9,9 +9,10 @@ typedef struct tp_json_link {
     char bytes[32];
     uint64_t mask; /* A bit for each of them; all ones if there is no guess. */
     uint16_t size, lines;
-    uint32_t field;
+    uint16_t field, parent;
 } tp_json_link;
 
+enum { TP_RECENT_LINKS = 128 };
 #define TP_NO_LINK ((tp_json_link){.mask = UINT64_MAX})
 
 typedef enum tp_field_use {
@@ -37,6 +38,7 @@ typedef struct tp_json_fields {
     tp_columns columns; /* Those names. */
     tp_buffer numbered; /* Of uint32_t: the field for each position in an array. */
     uint32_t records;   /* Begun so far. */
+    tp_json_link recent[TP_RECENT_LINKS]; /* By how they start, for records in another order. */
     uint16_t *slots;
     uint32_t slot_mask;
     const tp_columns *wanted; /* NULL for all. */

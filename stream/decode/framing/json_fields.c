@@ -51,6 +51,7 @@ void tp_json_fields_start(tp_json_fields *fields, const tp_columns *wanted, char
                           tp_arena *arena) {
     fields->fields.size = fields->names.size = fields->numbered.size = 0;
     fields->columns.count = fields->records = 0;
+    for (size_t i = 0; i < TP_RECENT_LINKS; i++) fields->recent[i].mask = TP_NO_LINK.mask;
     fields->wanted = wanted;
     fields->position_names = position_names;
     fields->arena = arena;

@@ -240,6 +240,13 @@ TP_INLINE bool follows(const tp_json_link *link, const char *at) {
     return (link->mask & ~same) == 0;
 }
 
+/* An object's first member has no comma in front, so its links never share a place with others'. */
+TP_INLINE tp_json_link *recent_link(const tp_json_scan *scan, const char *at, bool is_first) {
+    const uint64_t hash = (tp_load64(at) << 24) * UINT64_C(0x9E3779B97F4A7C15) >> 58;
+    static_assert(TP_RECENT_LINKS == 2 << (64 - 58), "the hash has six bits");
+    return &scan->fields->recent[2 * hash + is_first];
+}
+
 /* Reads from the end of the member before up to the next value, and expects the same next time.
  * Leaves `number` 0 at the end of the object. */
 static const char *learn_link(tp_json_scan *scan, const char *from, uint32_t parent,
@@ -265,8 +272,10 @@ static const char *learn_link(tp_json_scan *scan, const char *from, uint32_t par
     link->mask = size <= sizeof link->bytes ? (UINT64_C(1) << size) - 1 : UINT64_MAX;
     link->size = (uint16_t)size;
     link->lines = (uint16_t)(scan->lines - lines);
-    link->field = *number;
+    link->field = (uint16_t)*number;
+    link->parent = (uint16_t)parent;
     memcpy(link->bytes, from, sizeof link->bytes);
+    *recent_link(scan, from, previous == 0) = *link;
     return at;
 }
 
@@ -278,11 +287,17 @@ G_GNUC_NO_INLINE static const char *take_expected(tp_json_scan *scan, const char
     const runner run = runner_of(scan);
     tp_json_field *const fields = field_at(scan, 0);
     uint32_t last = *previous, number = *pending, members = scan->members;
-    const tp_json_link *link = last != 0 ? &fields[last].next : &fields[parent].child;
+    tp_json_link *link = last != 0 ? &fields[last].next : &fields[parent].child;
     size_t at = (size_t)(from - run.text);
     for (;; last = number, link = &fields[number].next, number = 0) {
         if (G_LIKELY(number == 0)) {
-            if (!follows(link, run.text + at)) break;
+            if (G_UNLIKELY(!follows(link, run.text + at))) {
+                if (run.text[at] == '}') break;
+                tp_json_link *expected = link;
+                link = recent_link(scan, run.text + at, last == 0);
+                if (link->parent != parent || !follows(link, run.text + at)) break;
+                if (expected->mask == UINT64_MAX) *expected = *link;
+            }
             at += link->size;
             number = link->field;
             if (G_UNLIKELY(link->lines != 0)) scan->lines += link->lines;
