@@ -1,4 +1,5 @@
 /* Counting tags in finite input, on any lane and in any order. */
+#include "operators/tags/board.h"
 #include "operators/tags/rankings.h"
 #include "stream/sort/sort_key.h"
 
@@ -102,8 +103,14 @@ tp_operator *tp_finite_tags_create(const tp_tagging *tagging, const tp_operator_
     const tp_grid_rules *rules = &self->tagging.rules;
     for (unsigned i = 0; tagging->windowed && i < setup->lanes; i++)
         self->lanes[i].edges = (tp_edges){.rules = rules, .grid = tp_grid_create(rules)};
-    tp_gather_init(&self->gather, &(tp_gather_plan){.fold = &counts,
-                                                    .lanes = setup->lanes,
-                                                    .memory_bytes = setup->memory_bytes});
+    tp_gather_plan plan = {
+        .fold = &counts, .lanes = setup->lanes, .memory_bytes = setup->memory_bytes};
+    if (rules->steps > 1) {
+        plan.order = TP_BY_PANE;
+        plan.held_panes = (size_t)rules->steps;
+        plan.reader_key_bytes = 3 * sizeof(tp_key);
+        plan.reader_pane_bytes = sizeof(tp_bag_item) * 3 / 2;
+    }
+    tp_gather_init(&self->gather, &plan);
     return &self->op;
 }

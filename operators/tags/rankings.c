@@ -105,7 +105,10 @@ static bool fill_batch(const tp_tagging *tagging, tp_gather_reader *reader, tp_b
         const uint32_t row = batch->count, size = (uint32_t)group_size(tagging, reader->key.data);
         batch->key[row] = group_at(reader->key.data, size, text);
         batch->tags[row] = (tp_cell){.data = text + size, .size = reader->key.size - size};
-        memcpy(text + size, reader->key.data + size, reader->key.size - size);
+        if (G_LIKELY(reader->key.size - size <= TP_KEY_INLINE_BYTES))
+            memcpy(text + size, reader->key.data + size, TP_KEY_INLINE_BYTES);
+        else
+            memcpy(text + size, reader->key.data + size, reader->key.size - size);
         text += reader->key.size;
         batch->time[row] = reader->pane_ns + tagging->rules.closed_right;
         batch->size[row] = *(const uint64_t *)reader->state;

@@ -1,5 +1,7 @@
 #include "operators/window/roller.h"
 
+enum { AHEAD_BYTES = 128 };
+
 typedef struct item {
     int64_t pane_ns;
     _Alignas(16) char state[];
@@ -7,6 +9,11 @@ typedef struct item {
 
 static item *item_at(const tp_roller *roller, uint32_t index) {
     return tp_deque_at(&roller->panes, index);
+}
+
+/* Many rollers take turns, more than the processor can follow by itself. */
+TP_INLINE void prefetch_ahead(const item *current) {
+    __builtin_prefetch((const char *)current + AHEAD_BYTES, 1);
 }
 
 tp_roller *tp_roller_create(const tp_fold *fold) {
@@ -28,6 +35,7 @@ void tp_roller_push(tp_roller *roller, const tp_fold *fold, int64_t pane_ns, con
     else
         fold->merge(roller->back, state);
     item *pushed = tp_deque_push(&roller->panes);
+    prefetch_ahead(pushed);
     pushed->pane_ns = pane_ns;
     tp_fold_copy(fold, pushed->state, state);
 }
@@ -46,6 +54,7 @@ bool tp_roller_total(tp_roller *roller, const tp_fold *fold, int64_t start_ns, v
         roller->middle -= !back_is_stale;
     }
     if (roller->panes.count == 0) return false;
+    prefetch_ahead(item_at(roller, 0));
     if (back_is_stale) turn_over(roller, fold);
     tp_fold_copy(fold, total, roller->middle > 0 ? item_at(roller, 0)->state : roller->back);
     if (roller->middle > 0 && roller->middle < roller->panes.count)

@@ -97,11 +97,12 @@ static void finite_destroy(tp_operator *op) {
 
 static tp_gather_plan plan_for(const tp_folding *folding, const tp_operator_setup *setup) {
     const size_t state_bytes = folding->fold->state_bytes;
+    const bool walks = tp_folding_walks(folding);
     tp_gather_plan plan = {.fold = folding->fold,
-                           .by_key = tp_folding_walks(folding),
+                           .order = walks ? TP_BY_KEY_AND_PANE : TP_BY_PANE_AND_KEY,
                            .lanes = setup->lanes,
                            .memory_bytes = setup->memory_bytes};
-    if (plan.by_key) plan.reader_key_bytes = 2 * (sizeof(tp_walker) + state_bytes);
+    if (walks) plan.reader_key_bytes = 2 * (sizeof(tp_walker) + state_bytes);
     if (folding->refuses_totals) plan.reader_key_bytes += sizeof(tp_streak);
     if (folding->rules.steps > 1) plan.held_panes = (size_t)folding->rules.steps;
     plan.reader_pane_bytes = 2 * state_bytes;

@@ -25,6 +25,8 @@ void tp_gather_free(tp_gather *gather) {
     g_free(gather->keys);
 }
 
+static bool is_by_key(const tp_gather *gather) { return gather->plan.order == TP_BY_KEY_AND_PANE; }
+
 /* A sort key is the pane and then the key; or the key's size, the key and the pane. */
 static void make_sort_key(tp_buffer *sort_key, bool by_key, int64_t pane_ns, tp_cell key) {
     const uint16_t size = (uint16_t)key.size;
@@ -38,7 +40,7 @@ static void make_sort_key(tp_buffer *sort_key, bool by_key, int64_t pane_ns, tp_
 }
 
 static void read_sort_key(tp_gather_reader *reader, tp_text sort_key) {
-    const bool by_key = reader->gather->plan.by_key;
+    const bool by_key = is_by_key(reader->gather);
     const size_t head = by_key ? sizeof(uint16_t) : PANE_BYTES, tail = by_key ? PANE_BYTES : 0;
     reader->key =
         (tp_cell){.data = sort_key.data + head, .size = (uint32_t)(sort_key.size - head - tail)};
@@ -52,7 +54,7 @@ static bool spill(tp_gather *gather, unsigned number, tp_error *err) {
         const tp_table_head *head = tp_table_head_at(table, record);
         if (record + AHEAD < table->count)
             __builtin_prefetch(tp_keys_at(&table->keys, head[AHEAD].key));
-        make_sort_key(&lane->sort_key, gather->plan.by_key, head->pane_ns,
+        make_sort_key(&lane->sort_key, is_by_key(gather), head->pane_ns,
                       tp_keys_cell(&table->keys, head->key));
         const tp_text state = {tp_table_state_at(table, record), table->state_bytes};
         if (!tp_sorter_add(gather->sorter, number, tp_buffer_text(&lane->sort_key), state, err))
@@ -63,13 +65,18 @@ static bool spill(tp_gather *gather, unsigned number, tp_error *err) {
     return true;
 }
 
+static size_t items_in(const tp_gather_plan *plan, const tp_table *table) {
+    return plan->order == TP_BY_PANE ? table->runs.count : table->count;
+}
+
 /* A table that never spills is sorted and read where it lies, and the sorter's share stays unused.
  * One that does must leave that share free. */
 static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
     const size_t held = tp_table_bytes(table), keys = table->keys.count, panes = table->count;
-    const size_t to_sort = panes * sizeof(tp_ranked);
-    const size_t to_read = keys * plan->reader_key_bytes +
-                           MIN(panes, keys * plan->held_panes) * plan->reader_pane_bytes;
+    const size_t to_sort = items_in(plan, table) * sizeof(tp_ranked);
+    const size_t to_read =
+        keys * plan->reader_key_bytes +
+        MIN(panes, tp_table_pane_limit(table) * plan->held_panes) * plan->reader_pane_bytes;
     return MAX(held / 5 * 7, held + keys * sizeof(tp_cell) + to_sort + MAX(to_sort, to_read));
 }
 
@@ -100,16 +107,17 @@ static tp_cell key_of(const void *state, uint32_t ref) {
     return tp_keys_cell(&table_of(gather, ref)->keys, ref >> gather->lane_bits);
 }
 
-/* Leaves each key's rank in its `value`. There are no more keys than items. */
-static void rank_keys(tp_gather *gather, tp_ranked *spare) {
+/* Leaves each key's rank in its `value`, and returns how many ranks there are. There are no more
+ * keys than items. */
+static size_t rank_keys(tp_gather *gather, tp_ranked *spare) {
     tp_ranked *items = gather->items;
-    size_t count = 0;
+    size_t count = 0, ranks = 0;
     for (unsigned lane = 0; lane < gather->plan.lanes; lane++)
         for (uint32_t id = 0; id < gather->lanes[lane].table.keys.count; id++)
             items[count++] = (tp_ranked){.ref = id << gather->lane_bits | lane};
     tp_radix_by_text(items, spare, count, key_of, gather);
     gather->keys = tp_prefer_huge_pages(g_new(tp_cell, count));
-    for (size_t i = 0, ranks = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const uint32_t ref = items[i].ref, coming = items[MIN(i + AHEAD, count - 1)].ref;
         __builtin_prefetch(
             tp_keys_at(&table_of(gather, coming)->keys, coming >> gather->lane_bits));
@@ -120,6 +128,7 @@ static void rank_keys(tp_gather *gather, tp_ranked *spare) {
         tp_keys_at(&table_of(gather, ref)->keys, ref >> gather->lane_bits)->value =
             (uint32_t)ranks - 1;
     }
+    return ranks;
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b) {
@@ -131,38 +140,83 @@ static uint64_t common_divisor(uint64_t a, uint64_t b) {
     return a;
 }
 
-/* Panes are numbered in the largest unit that tells them apart, which saves the sort passes. */
-static void measure_panes(tp_gather *gather) {
-    int64_t first_ns = TP_NEVER, previous_ns = TP_NO_TIME;
-    uint64_t unit_ns = 0;
+/* Gives each run's pane as `number`, its length as `rank`, and its first reference. */
+static size_t list_runs(const tp_gather *gather, tp_ranked *runs) {
+    size_t count = 0;
     for (unsigned lane = 0; lane < gather->plan.lanes; lane++) {
         const tp_table *table = &gather->lanes[lane].table;
-        for (uint32_t record = 0; record < table->count; record++) {
-            const int64_t pane_ns = tp_table_head_at(table, record)->pane_ns;
-            if (pane_ns == previous_ns) continue;
-            if (previous_ns != TP_NO_TIME)
-                unit_ns = common_divisor((uint64_t)MAX(pane_ns, previous_ns) -
-                                             (uint64_t)MIN(pane_ns, previous_ns),
-                                         unit_ns);
-            first_ns = MIN(first_ns, pane_ns);
-            previous_ns = pane_ns;
+        for (uint32_t from = 0, until; from < table->count; from = until) {
+            const int64_t pane_ns = tp_table_head_at(table, from)->pane_ns;
+            until = from + 1;
+            while (until < table->count && tp_table_head_at(table, until)->pane_ns == pane_ns)
+                until++;
+            runs[count++] =
+                (tp_ranked){(uint64_t)pane_ns, until - from, from << gather->lane_bits | lane};
         }
     }
-    gather->first_pane_ns = first_ns;
-    gather->pane_unit_ns = (int64_t)MAX(unit_ns, 1);
+    return count;
 }
 
-static void list_records(tp_gather *gather) {
-    tp_ranked *item = gather->items;
+/* Panes are numbered in the largest unit that tells them apart, which saves the sort passes. */
+static void number_panes(tp_gather *gather, tp_ranked *runs, size_t count) {
+    int64_t first_ns = TP_NEVER;
+    for (size_t i = 0; i < count; i++) first_ns = MIN(first_ns, (int64_t)runs[i].number);
+    uint64_t unit_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        unit_ns = common_divisor(runs[i].number -= (uint64_t)first_ns, unit_ns);
+    unit_ns = MAX(unit_ns, 1);
+    for (size_t i = 0; i < count; i++) runs[i].number /= unit_ns;
+    gather->first_pane_ns = first_ns;
+    gather->pane_unit_ns = (int64_t)unit_ns;
+}
+
+/* Input in time order has far fewer runs than records. */
+static size_t sort_runs(tp_gather *gather, tp_ranked *runs, tp_ranked *spare) {
+    const size_t count = list_runs(gather, runs);
+    number_panes(gather, runs, count);
+    tp_radix_by_number(runs, spare, count);
+    return count;
+}
+
+TP_INLINE uint32_t rank_of(const tp_table *table, uint32_t record) {
+    return tp_keys_at(&table->keys, tp_table_head_at(table, record)->key)->value;
+}
+
+/* Makes an item of each record, at the next of its rank's `places` or, with NULL, in turn. */
+TP_INLINE void list_records(tp_gather *gather, const tp_ranked *runs, size_t count,
+                            uint32_t *places) {
+    tp_ranked *items = gather->items;
+    const unsigned bits = gather->lane_bits;
+    for (size_t i = 0, listed = 0; i < count; i++) {
+        const tp_ranked run = runs[i];
+        const uint32_t coming = runs[MIN(i + AHEAD, count - 1)].ref;
+        __builtin_prefetch(tp_table_head_at(table_of(gather, coming), coming >> bits));
+        const tp_table *table = table_of(gather, run.ref);
+        for (uint32_t ref = run.ref; ref < run.ref + (run.rank << bits); ref += 1U << bits) {
+            const uint32_t rank = rank_of(table, ref >> bits);
+            tp_ranked *item = &items[places != NULL ? places[rank]++ : listed++];
+            __builtin_prefetch(item + 4, 1);
+            *item = (tp_ranked){run.number, rank, ref};
+        }
+    }
+}
+
+/* Where each rank's items start. */
+static uint32_t *places_by_rank(const tp_gather *gather, size_t ranks) {
+    uint32_t *places = g_new0(uint32_t, ranks + 1);
     for (unsigned lane = 0; lane < gather->plan.lanes; lane++) {
         const tp_table *table = &gather->lanes[lane].table;
-        for (uint32_t record = 0; record < table->count; record++) {
-            const tp_table_head *head = tp_table_head_at(table, record);
-            const uint64_t since_ns = (uint64_t)head->pane_ns - (uint64_t)gather->first_pane_ns;
-            *item++ = (tp_ranked){.number = since_ns / (uint64_t)gather->pane_unit_ns,
-                                  .rank = tp_keys_at(&table->keys, head->key)->value,
-                                  .ref = record << gather->lane_bits | lane};
-        }
+        for (uint32_t record = 0; record < table->count; record++)
+            places[rank_of(table, record) + 1]++;
+    }
+    for (size_t rank = 1; rank < ranks; rank++) places[rank] += places[rank - 1];
+    return places;
+}
+
+static void sort_each_pane(tp_ranked *items, tp_ranked *spare, size_t count) {
+    for (size_t from = 0, until; from < count; from = until) {
+        for (until = from + 1; until < count && items[until].number == items[from].number;) until++;
+        tp_radix_by_rank(items + from, spare, until - from);
     }
 }
 
@@ -171,19 +225,26 @@ static void sort_in_memory(tp_gather *gather) {
     if (count == 0) return;
     gather->items = tp_prefer_huge_pages(g_new(tp_ranked, count));
     g_autofree tp_ranked *spare = tp_prefer_huge_pages(g_new(tp_ranked, count));
-    rank_keys(gather, spare);
-    measure_panes(gather);
-    list_records(gather);
-    if (gather->plan.by_key) tp_radix_by_number(gather->items, spare, count);
-    tp_radix_by_rank(gather->items, spare, count);
-    if (!gather->plan.by_key) tp_radix_by_number(gather->items, spare, count);
+    if (gather->plan.order == TP_BY_PANE) {
+        sort_runs(gather, gather->items, spare);
+        return;
+    }
+    const size_t ranks = rank_keys(gather, spare);
+    const size_t run_count = sort_runs(gather, spare, gather->items);
+    if (is_by_key(gather)) {
+        g_autofree uint32_t *places = places_by_rank(gather, ranks);
+        list_records(gather, spare, run_count, places);
+    } else {
+        list_records(gather, spare, run_count, NULL);
+        sort_each_pane(gather->items, spare, count);
+    }
 }
 
 bool tp_gather_sort(tp_gather *gather, tp_pool *pool, tp_error *err) {
     for (unsigned lane = 0; lane < gather->plan.lanes; lane++) {
-
-        gather->item_count += gather->lanes[lane].table.count;
-        tp_table_drop_index(&gather->lanes[lane].table);
+        tp_table *table = &gather->lanes[lane].table;
+        gather->item_count += items_in(&gather->plan, table);
+        tp_table_drop_index(table);
     }
     if (!gather->spilled) {
         sort_in_memory(gather);
@@ -252,16 +313,40 @@ TP_INLINE void prefetch_item(const tp_gather *gather, size_t item) {
     __builtin_prefetch(gather->keys[gather->items[item].rank].data);
 }
 
+static void read_from_run(tp_gather_reader *reader) {
+    const tp_gather *gather = reader->gather;
+    const tp_ranked run = gather->items[reader->at];
+    const tp_table *table = table_of(gather, run.ref);
+    const uint32_t record = (run.ref >> gather->lane_bits) + reader->taken;
+    const tp_table_head *head = tp_table_head_at(table, record);
+    if (record + AHEAD < table->count)
+        __builtin_prefetch(tp_keys_at(&table->keys, head[AHEAD].key));
+    reader->state = tp_table_state_at(table, record);
+    reader->pane_ns = head->pane_ns;
+    reader->key = tp_keys_cell(&table->keys, head->key);
+    if (++reader->taken < run.rank) return;
+    reader->taken = 0;
+    if (++reader->at + AHEAD >= reader->until) return;
+    const uint32_t coming = gather->items[reader->at + AHEAD].ref;
+    __builtin_prefetch(tp_table_head_at(table_of(gather, coming), coming >> gather->lane_bits));
+    __builtin_prefetch(state_of(gather, reader->at + AHEAD));
+}
+
 bool tp_gather_read(tp_gather_reader *reader, tp_error *err) {
     const tp_gather *gather = reader->gather;
     reader->state = NULL;
     if (reader->cursor != NULL) return read_spilled(reader, err);
     if (reader->at >= reader->until) return true;
+    if (gather->plan.order == TP_BY_PANE) {
+        read_from_run(reader);
+        return true;
+    }
     reader->state = state_of(gather, reader->at);
     reader->pane_ns = tp_gather_pane_of(gather, reader->at);
     reader->key = gather->keys[gather->items[reader->at].rank];
     /* A reader of one key takes turns with those of all others, so it must not look far ahead. */
-    const size_t ahead = gather->plan.by_key ? 2 : AHEAD;
+    const size_t ahead = is_by_key(gather) ? 2 : AHEAD;
+    __builtin_prefetch(gather->items + reader->at + AHEAD);
     for (;;) {
         if (reader->at + ahead < reader->until) prefetch_item(gather, reader->at + ahead);
         if (!continues(gather, ++reader->at)) return true;

@@ -7,13 +7,19 @@
 #include "operators/window/radix.h"
 #include "stream/sort/sorter.h"
 
+typedef enum tp_gather_order {
+    TP_BY_PANE_AND_KEY,
+    TP_BY_KEY_AND_PANE,
+    TP_BY_PANE /* Keys come in any order, and a key's state may come in several parts. */
+} tp_gather_order;
+
 typedef struct tp_gather_plan {
     const tp_fold *fold;
-    bool by_key; /* In order of key, then pane; else of pane, then key. */
+    tp_gather_order order;
     unsigned lanes;
     size_t memory_bytes;
-    /* What the reader will need if nothing spills: for each key, and for up to `held_panes` of its
-     * panes. */
+    /* What the reader will need if nothing spills: for each key, and for each record in a window
+     * of `held_panes`. */
     size_t reader_key_bytes, reader_pane_bytes, held_panes;
 } tp_gather_plan;
 
@@ -31,8 +37,8 @@ typedef struct tp_gather {
     atomic_size_t claimed_bytes;
     atomic_size_t charged_bytes; /* What the operator uses otherwise, out of the same budget. */
     atomic_bool spilled;
-    /* Set by tp_gather_sort. With no spill: each record's pane, its key's rank and its reference.
-     */
+    /* Set by tp_gather_sort. With no spill: each record's pane, its key's rank and its reference;
+     * or, for TP_BY_PANE, each run's pane, its length and its first reference. */
     tp_ranked *items;
     size_t item_count;
     tp_cell *keys; /* By rank. */
@@ -61,6 +67,7 @@ TP_INLINE int64_t tp_gather_pane_of(const tp_gather *gather, size_t item) {
 typedef struct tp_gather_reader {
     const tp_gather *gather;
     size_t at, until;
+    uint32_t taken; /* Of the run at `at`. */
     /* What was read: valid until the next read, and the caller's to change. NULL at the end. */
     void *state;
     int64_t pane_ns;

@@ -1,10 +1,12 @@
 #include "operators/window/finite/results.h"
 
-#include "operators/window/finite/walker.h"
+#include "operators/window/finite/sweep.h"
+#include "stream/core/signal_count.h"
 #include "stream/sort/sort_key.h"
 
 enum {
     PART_ROWS = 1024,
+    MOST_SWEPT_PARTS = 256,
     AHEAD_BYTES = 2048,
     LEAST_ROUND_BYTES = 16 << 10,
     ROUND_BYTES_A_LANE = 1 << 20
@@ -54,18 +56,13 @@ static bool end_round(writer *self, tp_error *err) {
     return ok;
 }
 
-static held *next_held(writer *self) {
-    return (held *)tp_buffer_reserve(&self->round, self->held_bytes);
-}
-
-/* The result's state may be in its place already. */
 static bool hold(writer *self, const tp_result *result, tp_error *err) {
-    held *row = next_held(self);
+    held *row = (held *)tp_buffer_reserve(&self->round, self->held_bytes);
     *row = (held){result->start_ns, (uint32_t)self->keys.size, (uint16_t)result->key.size,
                   result->filled};
     /* Other cores have read these lines in the last round. */
     __builtin_prefetch((char *)row + AHEAD_BYTES, 1);
-    if (result->state != row->state) tp_fold_copy(self->folding->fold, row->state, result->state);
+    tp_fold_copy(self->folding->fold, row->state, result->state);
     self->round.size += self->held_bytes;
     char *key = tp_buffer_reserve(&self->keys, result->key.size);
     if (G_LIKELY(result->key.size <= TP_KEY_INLINE_BYTES))
@@ -103,103 +100,39 @@ static bool hold_spilled_panes(writer *self, tp_error *err) {
     return ok;
 }
 
-/* All stocks move through time together. A stock with a row in the next window stays on the list;
- * any other waits in a heap, by the start of its next window and then its rank. */
-typedef struct sweep {
-    tp_walker **walkers; /* By rank. */
-    uint32_t *listed, *next_listed;
-    size_t listed_count;
-    tp_ranked *waiting;
-    size_t waiting_count;
-} sweep;
+/* Parts take turns at the sweep, so that one walks while the others are formatted and written. */
+typedef struct relay {
+    const writer *writer;
+    tp_sweep *sweep;
+    tp_signal_count turns;
+} relay;
 
-static bool waits_less(tp_ranked a, tp_ranked b) {
-    return a.number != b.number ? (int64_t)a.number < (int64_t)b.number : a.rank < b.rank;
+static bool write_swept_part(void *state, size_t part, unsigned lane, tp_output *out,
+                             tp_error *err) {
+    relay *self = state;
+    size_t count = PART_ROWS;
+    g_autofree tp_result *results = g_new(tp_result, count);
+    g_autofree char *states = g_malloc(count * self->writer->folding->fold->state_bytes);
+    /* Parts start in order, so the one before is under way. */
+    for (uint32_t turn; (turn = tp_signal_read(&self->turns)) != part;)
+        tp_signal_wait(&self->turns, turn);
+    const bool ok = tp_sweep_take(self->sweep, results, states, &count, err);
+    tp_signal_raise(&self->turns);
+    for (size_t i = 0; ok && i < count; i++)
+        tp_printer_write(self->writer->printers[lane], &results[i], TP_STATUS_NONE, out);
+    return ok;
 }
 
-static void place_waiting(sweep *self, size_t at, tp_ranked item) {
-    for (; at > 0 && waits_less(item, self->waiting[(at - 1) / 2]); at = (at - 1) / 2)
-        self->waiting[at] = self->waiting[(at - 1) / 2];
-    self->waiting[at] = item;
-}
-
-static void push_waiting(sweep *self, uint32_t rank) {
-    const tp_ranked item = {.number = (uint64_t)self->walkers[rank]->start_ns, .rank = rank};
-    place_waiting(self, self->waiting_count++, item);
-}
-
-static void pop_waiting(sweep *self) {
-    const tp_ranked last = self->waiting[--self->waiting_count];
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < self->waiting_count; at = child) {
-        child += child + 1 < self->waiting_count &&
-                 waits_less(self->waiting[child + 1], self->waiting[child]);
-        self->waiting[at] = self->waiting[child];
+static bool write_swept(const writer *self, tp_error *err) {
+    relay stocks = {self, .sweep = tp_sweep_create(self->gather, self->folding, err)};
+    if (stocks.sweep == NULL) return false;
+    bool ok = true;
+    for (size_t parts = 1; ok && !tp_sweep_is_over(stocks.sweep);
+         parts = MIN(2 * parts, MOST_SWEPT_PARTS)) {
+        stocks.turns = (tp_signal_count){0};
+        ok = tp_output_parts(self->out, parts, write_swept_part, &stocks, err);
     }
-    place_waiting(self, at, last);
-}
-
-static bool sweep_window(writer *self, sweep *stocks, const tp_window *window, tp_error *err) {
-    size_t kept = 0;
-    for (size_t at = 0;;) {
-        const uint32_t listed = at < stocks->listed_count ? stocks->listed[at] : UINT32_MAX;
-        const bool wakes = stocks->waiting_count > 0 && stocks->waiting->rank < listed &&
-                           (int64_t)stocks->waiting->number == window->start_ns;
-        const uint32_t rank = wakes ? stocks->waiting->rank : listed;
-        if (rank == UINT32_MAX) break;
-        if (wakes) pop_waiting(stocks);
-        at += !wakes;
-        tp_walker *walker = stocks->walkers[rank];
-        tp_result result;
-        if (!tp_walker_step(walker, self->folding, self->grid, window, next_held(self)->state,
-                            &result, err) ||
-            !hold(self, &result, err))
-            return false;
-        if (walker->start_ns == TP_NEVER)
-            g_clear_pointer(&stocks->walkers[rank], tp_walker_destroy);
-        else if (walker->start_ns == window->next_ns && !tp_grid_is_daily(&self->folding->rules))
-            stocks->next_listed[kept++] = rank;
-        else
-            push_waiting(stocks, rank);
-    }
-    uint32_t *used = stocks->listed;
-    stocks->listed = stocks->next_listed;
-    stocks->next_listed = used;
-    stocks->listed_count = kept;
-    return true;
-}
-
-static bool start_walkers(writer *self, sweep *stocks, tp_error *err) {
-    const tp_gather *gather = self->gather;
-    for (size_t from = 0, until = 0; from < gather->item_count; from = until) {
-        const uint32_t rank = gather->items[from].rank;
-        while (until < gather->item_count && gather->items[until].rank == rank) until++;
-        tp_gather_reader reader = tp_gather_open(gather, from, until);
-        if (!tp_gather_read(&reader, err)) return false;
-        stocks->walkers[rank] = tp_walker_create(self->folding, self->grid, &reader, reader.key);
-        push_waiting(stocks, rank);
-    }
-    return true;
-}
-
-static bool hold_swept(writer *self, tp_error *err) {
-    if (self->gather->item_count == 0) return true;
-    const size_t count = self->gather->items[self->gather->item_count - 1].rank + 1;
-    sweep stocks = {.walkers = g_new0(tp_walker *, count),
-                    .listed = g_new(uint32_t, count),
-                    .next_listed = g_new(uint32_t, count),
-                    .waiting = g_new(tp_ranked, count)};
-    bool ok = start_walkers(self, &stocks, err);
-    for (tp_window window = {0}; ok && stocks.listed_count + stocks.waiting_count > 0;) {
-        window = tp_grid_window(
-            self->grid, stocks.listed_count > 0 ? window.next_ns : (int64_t)stocks.waiting->number);
-        ok = sweep_window(self, &stocks, &window, err);
-    }
-    for (size_t rank = 0; rank < count; rank++) tp_walker_destroy(stocks.walkers[rank]);
-    g_free(stocks.walkers);
-    g_free(stocks.listed);
-    g_free(stocks.next_listed);
-    g_free(stocks.waiting);
+    tp_sweep_destroy(stocks.sweep);
     return ok;
 }
 
@@ -271,10 +204,10 @@ bool tp_results_write(const tp_gather *gather, tp_printer *const *printers, tp_o
                                         (size_t)ROUND_BYTES_A_LANE * gather->plan.lanes)};
     if (!gather->spilled && !tp_folding_walks(folding))
         return tp_output_parts(out, part_count(gather->item_count), write_panes, &self, err);
-    const bool ok = (!gather->spilled            ? hold_swept(&self, err)
-                     : tp_folding_walks(folding) ? hold_spilled_walks(&self, err)
-                                                 : hold_spilled_panes(&self, err)) &&
-                    end_round(&self, err);
+    if (!gather->spilled) return write_swept(&self, err);
+    const bool ok =
+        (tp_folding_walks(folding) ? hold_spilled_walks : hold_spilled_panes)(&self, err) &&
+        end_round(&self, err);
     tp_buffer_free(&self.round);
     tp_buffer_free(&self.keys);
     return ok;

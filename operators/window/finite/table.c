@@ -15,8 +15,18 @@ TP_INLINE uint64_t *slot_at(const tp_table *table, uint32_t at) {
     return &table->slots[at & (table->slot_count - 1)];
 }
 
+TP_INLINE void start_run(tp_table_runs *runs, uint32_t record, bool goes_back) {
+    runs->count++;
+    runs->longest = MAX(runs->longest, record - runs->last_from);
+    runs->last_from = record;
+    runs->went_back |= goes_back;
+}
+
 TP_INLINE uint32_t add_record(tp_table *table, int64_t pane_ns, uint32_t key) {
-    ((tp_table_head *)table->heads.data)[table->count] = (tp_table_head){pane_ns, key};
+    tp_table_head *head = (tp_table_head *)table->heads.data + table->count;
+    const int64_t before_ns = table->count > 0 ? head[-1].pane_ns : TP_NO_TIME;
+    if (pane_ns != before_ns) start_run(&table->runs, table->count, pane_ns < before_ns);
+    *head = (tp_table_head){pane_ns, key};
     return table->count++;
 }
 
@@ -112,6 +122,11 @@ size_t tp_table_bytes(const tp_table *table) {
            table->slot_count * sizeof *table->slots;
 }
 
+size_t tp_table_pane_limit(const tp_table *table) {
+    const tp_table_runs *runs = &table->runs;
+    return runs->went_back ? table->keys.count : MAX(runs->longest, table->count - runs->last_from);
+}
+
 void tp_table_drop_index(tp_table *table) {
     g_clear_pointer(&table->slots, g_free);
     table->slot_count = table->indexed = 0;
@@ -121,6 +136,7 @@ void tp_table_clear(tp_table *table) {
     tp_keys_free(&table->keys);
     tp_table_drop_index(table);
     table->heads.size = table->states.size = table->count = 0;
+    table->runs = (tp_table_runs){0};
 }
 
 void tp_table_free(tp_table *table) {

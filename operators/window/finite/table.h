@@ -12,11 +12,19 @@ typedef struct __attribute__((packed, aligned(4))) tp_table_head {
     uint32_t key;
 } tp_table_head;
 
+/* A run is records that follow one another in one pane. */
+typedef struct tp_table_runs {
+    uint32_t count;
+    uint32_t last_from, longest; /* The longest before the last. */
+    bool went_back;              /* Else no pane has two. */
+} tp_table_runs;
+
 typedef struct tp_table {
     size_t state_bytes;
     tp_keys keys;
     tp_buffer heads, states; /* By record. */
     uint32_t count;
+    tp_table_runs runs;
     uint64_t *slots; /* Half a hash above a record's number plus one; or 0. */
     uint32_t slot_count, indexed;
 } tp_table;
@@ -26,6 +34,8 @@ typedef struct tp_table {
 void tp_table_find(tp_table *table, const tp_cell *keys, const int64_t *panes, uint32_t count,
                    uint32_t *ids, void **states);
 size_t tp_table_bytes(const tp_table *table);
+/* No pane has more records than this. */
+size_t tp_table_pane_limit(const tp_table *table);
 /* Leaves only what is needed to read the records. */
 void tp_table_drop_index(tp_table *table);
 /* Both leave it empty and usable; the first keeps the records' memory. */
