@@ -185,3 +185,14 @@ void tp_keys_free(tp_keys *keys) {
     g_free(keys->slots);
     *keys = (tp_keys){0};
 }
+
+void tp_keys_clear(tp_keys *keys) {
+    if (keys->slots == NULL) return;
+    tp_keys cleared = {.slots = g_steal_pointer(&keys->slots),
+                       .slot_mask = keys->slot_mask,
+                       .kernel = keys->kernel};
+    memset(cleared.slots, 0, (cleared.slot_mask + (size_t)1) * sizeof *cleared.slots);
+    tp_buffer_reserve(&cleared.entries, sizeof(tp_key));
+    tp_keys_free(keys);
+    *keys = cleared;
+}

@@ -8,7 +8,7 @@ typedef struct cursor {
 } cursor;
 
 typedef struct contender {
-    uint64_t prefix;
+    unsigned __int128 prefix; /* Many keys start with a time, which leaves half of it the same. */
     const char *record;
     cursor *from;
 } contender;
@@ -75,13 +75,14 @@ TP_INLINE bool step(const tp_merge *merge, contender *next, tp_error *err) {
         next->record = from->window.data + from->at;
         from->at += tp_record_size(next->record);
     }
-    next->prefix = tp_key_prefix(tp_record_key(next->record), 0);
+    const tp_text key = tp_record_key(next->record);
+    next->prefix = (unsigned __int128)tp_key_prefix(key, 0) << 64 | tp_key_prefix(key, 8);
     return true;
 }
 
 TP_INLINE bool comes_before(const contender *a, const contender *b) {
-    if (a->prefix != b->prefix) return a->prefix < b->prefix;
-    return tp_key_less(tp_record_key(a->record), tp_record_key(b->record), 8);
+    if (G_LIKELY(a->prefix != b->prefix)) return a->prefix < b->prefix;
+    return tp_key_less(tp_record_key(a->record), tp_record_key(b->record), sizeof a->prefix);
 }
 
 TP_INLINE void sift_down(tp_merge *merge, size_t at, contender moved) {

@@ -133,13 +133,14 @@ void tp_table_drop_index(tp_table *table) {
 }
 
 void tp_table_clear(tp_table *table) {
-    tp_keys_free(&table->keys);
+    tp_keys_clear(&table->keys);
     tp_table_drop_index(table);
     table->heads.size = table->states.size = table->count = 0;
     table->runs = (tp_table_runs){0};
 }
 
 void tp_table_free(tp_table *table) {
+    tp_keys_free(&table->keys);
     tp_table_clear(table);
     tp_buffer_free(&table->heads);
     tp_buffer_free(&table->states);
