@@ -52,14 +52,20 @@ static void update_index(tp_table *table) {
     }
 }
 
-TP_INLINE uint32_t find_record(tp_table *table, int64_t pane_ns, uint32_t key, uint32_t hash) {
-    for (uint32_t at = hash;; at++) {
+/* The first slot from `at` on that is empty or has this hash. */
+TP_INLINE uint32_t likely_slot(const tp_table *table, uint32_t hash, uint32_t at) {
+    while ((*slot_at(table, at) != 0) & (*slot_at(table, at) >> 32 != hash)) at++;
+    return at;
+}
+
+TP_INLINE uint32_t find_record(tp_table *table, int64_t pane_ns, uint32_t key, uint32_t hash,
+                               uint32_t at) {
+    for (;; at = likely_slot(table, hash, at + 1)) {
         uint64_t *slot = slot_at(table, at);
         if (*slot == 0) {
             *slot = (uint64_t)hash << 32 | ++table->indexed;
             return add_record(table, pane_ns, key);
         }
-        if (*slot >> 32 != hash) continue;
         const tp_table_head *head = tp_table_head_at(table, (uint32_t)*slot - 1);
         if (head->pane_ns == pane_ns && head->key == key) return (uint32_t)*slot - 1;
     }
@@ -69,16 +75,21 @@ TP_INLINE uint32_t find_record(tp_table *table, int64_t pane_ns, uint32_t key, u
 static void find_earlier(tp_table *table, const uint16_t *rows, uint32_t count,
                          const int64_t *panes, const uint32_t *ids, void **states) {
     update_index(table);
-    uint32_t hashes[TP_BATCH_ROWS];
+    uint32_t hashes[TP_BATCH_ROWS], slots[TP_BATCH_ROWS];
     for (uint32_t i = 0; i < count; i++) {
         hashes[i] = hash_of(panes[rows[i]], ids[rows[i]]);
         __builtin_prefetch(slot_at(table, hashes[i]));
     }
-    for (uint32_t i = 0; i < count; i++)
-        __builtin_prefetch(tp_table_head_at(table, (uint32_t)*slot_at(table, hashes[i])) - 1);
+    for (uint32_t i = 0; i < count; i++) {
+        slots[i] = likely_slot(table, hashes[i], hashes[i]);
+        const tp_table_head *after = tp_table_head_at(table, (uint32_t)*slot_at(table, slots[i]));
+        __builtin_prefetch(after - 1);
+        __builtin_prefetch((const char *)after - 1);
+    }
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t row = rows[i];
-        states[row] = tp_table_state_at(table, find_record(table, panes[row], ids[row], hashes[i]));
+        states[row] =
+            tp_table_state_at(table, find_record(table, panes[row], ids[row], hashes[i], slots[i]));
     }
 }
 
