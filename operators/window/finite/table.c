@@ -54,7 +54,7 @@ static void update_index(tp_table *table) {
 
 /* The first slot from `at` on that is empty or has this hash. */
 TP_INLINE uint32_t likely_slot(const tp_table *table, uint32_t hash, uint32_t at) {
-    while ((*slot_at(table, at) != 0) & (*slot_at(table, at) >> 32 != hash)) at++;
+    while (*slot_at(table, at) != 0 && *slot_at(table, at) >> 32 != hash) at++;
     return at;
 }
 
