@@ -104,7 +104,8 @@ static bool hold_spilled_panes(writer *self, tp_error *err) {
 typedef struct relay {
     const writer *writer;
     tp_sweep *sweep;
-    tp_signal_count turns;
+    atomic_size_t turn;
+    tp_signal_count turn_passed;
 } relay;
 
 static bool write_swept_part(void *state, size_t part, unsigned lane, tp_output *out,
@@ -114,10 +115,14 @@ static bool write_swept_part(void *state, size_t part, unsigned lane, tp_output 
     g_autofree tp_result *results = g_new(tp_result, count);
     g_autofree char *states = g_malloc(count * self->writer->folding->fold->state_bytes);
     /* Parts start in order, so the one before is under way. */
-    for (uint32_t turn; (turn = tp_signal_read(&self->turns)) != part;)
-        tp_signal_wait(&self->turns, turn);
+    for (;;) {
+        const uint32_t seen = tp_signal_read(&self->turn_passed);
+        if (atomic_load(&self->turn) == part) break;
+        tp_signal_wait(&self->turn_passed, seen);
+    }
     const bool ok = tp_sweep_take(self->sweep, results, states, &count, err);
-    tp_signal_raise(&self->turns);
+    atomic_store(&self->turn, part + 1);
+    tp_signal_raise(&self->turn_passed);
     for (size_t i = 0; ok && i < count; i++)
         tp_printer_write(self->writer->printers[lane], &results[i], TP_STATUS_NONE, out);
     return ok;
@@ -129,7 +134,7 @@ static bool write_swept(const writer *self, tp_error *err) {
     bool ok = true;
     for (size_t parts = 1; ok && !tp_sweep_is_over(stocks.sweep);
          parts = MIN(2 * parts, MOST_SWEPT_PARTS)) {
-        stocks.turns = (tp_signal_count){0};
+        atomic_store(&stocks.turn, 0);
         ok = tp_output_parts(self->out, parts, write_swept_part, &stocks, err);
     }
     tp_sweep_destroy(stocks.sweep);
