@@ -16,7 +16,9 @@ class Answers(GroupCase):
         # Three ticks share each time, so that ties between partitions decide opens and closes.
         lines = [line for seed in range(3) for line in ticks(1500, seed, stocks=3, step=1)]
         lines.sort(key=lambda line: json.loads(line)["time"])
-        self.broker.produce(self.ticks, lines + lines[-50:])
+        self.broker.produce(self.ticks, lines)
+        # Either copy of a tick may arrive first, so the repeated ones tie with no other.
+        self.broker.produce(self.ticks, ticks(50, seed=3, stocks=3, start=1450.5, step=1) * 2)
         operators = [
             {"operator": "avg", "window": "5m", "every": "1m"},
             {"operator": "highlow"},
