@@ -36,6 +36,12 @@ TP_INLINE void tp_buffer_extend(tp_buffer *buffer, size_t size) {
     buffer->size = size;
 }
 
+TP_INLINE void tp_buffer_swap(tp_buffer *a, tp_buffer *b) {
+    const tp_buffer held = *a;
+    *a = *b;
+    *b = held;
+}
+
 TP_INLINE tp_text tp_buffer_text(const tp_buffer *buffer) {
     return (tp_text){buffer->data, buffer->size};
 }

@@ -86,12 +86,6 @@ static guess frame_ahead(tp_decoder *decoder, const tp_reader *reader, tp_chunk 
     return g;
 }
 
-static void swap_buffers(tp_buffer *a, tp_buffer *b) {
-    const tp_buffer held = *a;
-    *a = *b;
-    *b = held;
-}
-
 /* Gives a frame its place in the input, and moves the reader past what it consumed. */
 static void account_for(tp_reader *reader, tp_frame *frame) {
     frame->offset = reader->offset;
@@ -170,7 +164,7 @@ static bool carry_rest(tp_decoder *decoder, tp_reader *reader, const char *end, 
     reader->carry.size = 0;
     if (size > TP_MAX_RECORD_BYTES) return refuse_long_record(decoder, reader, body, size, err);
     if (rest == decoder->joined.data)
-        swap_buffers(&reader->carry, &decoder->joined);
+        tp_buffer_swap(&reader->carry, &decoder->joined);
     else
         tp_buffer_append(&reader->carry, rest, size);
     /* Framing a long record anew for every chunk would take quadratic time. */
@@ -202,7 +196,7 @@ static bool take_turn(tp_decoder *decoder, tp_reader *reader, tp_chunk *chunk, c
     if (reader->carry.size > 0) {
         tp_buffer_append(&reader->carry, text, (size_t)(end - text));
         if (reader->carry.size < reader->wait_for_bytes && !chunk->last) return true;
-        swap_buffers(&reader->carry, &decoder->joined);
+        tp_buffer_swap(&reader->carry, &decoder->joined);
         text = decoder->joined.data;
         end = text + decoder->joined.size;
     }

@@ -73,12 +73,6 @@ static bool decode(tp_chunk_job *job, tp_decoder **decoder, unsigned lane) {
     return true;
 }
 
-static void swap_buffers(tp_buffer *a, tp_buffer *b) {
-    const tp_buffer held = *a;
-    *a = *b;
-    *b = held;
-}
-
 static void run_job(tp_job *base, unsigned lane) {
     tp_chunk_job *job = (tp_chunk_job *)base;
     tp_lane_space *space = &job->lanes[lane];
@@ -87,9 +81,9 @@ static void run_job(tp_job *base, unsigned lane) {
         keeps_nothing &= job->shares[task].parallel;
     const bool lends_text = keeps_nothing && job->chunk.unread > 0 && job->chunk.text.size == 0;
     space->text.size = 0;
-    if (lends_text) swap_buffers(&job->chunk.text, &space->text);
+    if (lends_text) tp_buffer_swap(&job->chunk.text, &space->text);
     job->ok = decode(job, keeps_nothing ? &space->decoder : &job->decoder, lane);
-    if (lends_text) swap_buffers(&job->chunk.text, &space->text);
+    if (lends_text) tp_buffer_swap(&job->chunk.text, &space->text);
 }
 
 void tp_chunk_job_submit(tp_chunk_job *job, tp_reader *reader) {
