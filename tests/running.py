@@ -1,13 +1,22 @@
 """For tests that act on a run while it is going."""
 
 import os
+import signal
 import subprocess
 import tempfile
 import time
 
 from tests.support import TICKPIPE, Case
 
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 120
+CLOCK_REALTIME_COARSE = 5
+
+
+def let_file_clock_tick():
+    """Waits until a new file is younger than all others, by the coarse clock that stamps them."""
+    now = time.time_ns()
+    while time.clock_gettime_ns(CLOCK_REALTIME_COARSE) <= now:
+        time.sleep(0.002)
 
 
 class Run(subprocess.Popen):
@@ -24,8 +33,10 @@ class Run(subprocess.Popen):
             )
 
     def log(self, name):
-        with open(f"{self.logs.name}/{name}", encoding="utf-8") as log:
-            return log.read()
+        """Its whole lines: a long write can be seen half done."""
+        with open(f"{self.logs.name}/{name}", "rb") as log:
+            written = log.read()
+        return written[: written.rfind(b"\n") + 1].decode()
 
     def lines(self):
         return self.log("out").splitlines()
@@ -61,6 +72,11 @@ class RunningCase(Case):
                 return
             self.assertFalse(over, f"{run.returncode}: {run.messages()} {run.lines()[-20:]}")
             time.sleep(0.01)
+
+    def pause(self, run):
+        """Returns once the run stands still. SIGCONT lets it go on."""
+        run.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, run.pid, os.WSTOPPED)
 
     def stop(self, run):
         """Ends a run in order, once it has come far enough to catch the signal."""

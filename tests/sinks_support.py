@@ -5,6 +5,7 @@ import io
 import subprocess
 import time
 
+from tests.running import PATIENCE_SECONDS
 from tests.support import TICKPIPE, Case
 
 
@@ -15,7 +16,7 @@ def csv_of(rows):
 
 
 class SinkCase(Case):
-    def start(self, *args, stdout=subprocess.PIPE):
+    def start(self, *args, stdout=subprocess.PIPE, **how):
         """Starts tickpipe with unbuffered pipes. It is killed when the test ends."""
         run = subprocess.Popen(
             [TICKPIPE, *args],
@@ -24,13 +25,14 @@ class SinkCase(Case):
             stderr=subprocess.PIPE,
             cwd=self.folder,
             bufsize=0,
+            **how,
         )
         self.addCleanup(run.__exit__, None, None, None)
         self.addCleanup(run.kill)
         return run
 
     def wait_for(self, condition, describe=lambda: "gave up waiting"):
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             if time.monotonic() > deadline:
                 self.fail(describe())

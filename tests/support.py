@@ -1,5 +1,7 @@
 """What every test that drives the built program shares."""
 
+import contextlib
+import fcntl
 import os
 import subprocess
 import tempfile
@@ -8,6 +10,18 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TICKPIPE = str(Path(os.environ.get("TICKPIPE", ROOT / "build/tickpipe")).resolve())
+PIPE_BYTES = 1 << 20
+
+
+@contextlib.contextmanager
+def filled_pipe(data):
+    """A pipe that holds all of `data`, and has ended: how it is read cannot depend on timing."""
+    reading, writing = os.pipe()
+    with open(reading, "rb") as pipe:
+        with open(writing, "wb") as writer:
+            assert fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, PIPE_BYTES) >= len(data)
+            writer.write(data)
+        yield pipe
 
 
 class Case(unittest.TestCase):
@@ -32,15 +46,18 @@ class Case(unittest.TestCase):
 
     def call(self, *args, stdin=b"", env=None, timeout=120):
         """Runs tickpipe; the result's stdout and stderr are text."""
-        done = subprocess.run(
-            [TICKPIPE, *map(str, args)],
-            input=stdin if isinstance(stdin, bytes) else stdin.encode(),
-            capture_output=True,
-            cwd=self.folder,
-            env=os.environ | (env or {}),
-            timeout=timeout,
-            check=False,
-        )
+        data = stdin if isinstance(stdin, bytes) else stdin.encode()
+        fits = len(data) <= PIPE_BYTES
+        with filled_pipe(data if fits else b"") as pipe:
+            done = subprocess.run(
+                [TICKPIPE, *map(str, args)],
+                **({"stdin": pipe} if fits else {"input": data}),
+                capture_output=True,
+                cwd=self.folder,
+                env=os.environ | (env or {}),
+                timeout=timeout,
+                check=False,
+            )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         self.assertNotRegex(done.stderr, "Sanitizer|runtime error:")
         return done

@@ -3,11 +3,10 @@
 import gzip
 import json
 import os
-import time
 
 from tests.e2e.test_files import PACKERS, table, zipped
 from tests.faults import environment
-from tests.running import RunningCase
+from tests.running import RunningCase, let_file_clock_tick
 
 JOB = ["-o", "out.csv", "--checkpoint", "state"]
 
@@ -75,7 +74,7 @@ class Resuming(RunningCase):
         self.again("in.csv")
         self.append("in.csv", "a,2\n")
         for day, row in [("0301", 3), ("0302", 4)]:
-            time.sleep(0.02)
+            let_file_clock_tick()
             self.rename("in.csv", f"in-{day}.csv")
             self.write("in.csv", f"v,k\n{row},a\n")
         self.assertEqual(self.again("in.csv"), "k,v\na,1\na,2\na,3\na,4\n")

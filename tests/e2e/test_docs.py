@@ -24,7 +24,7 @@ class Docs(Case):
             capture_output=True,
             cwd=folder,
             env=os.environ | {"PATH": f"{Path(TICKPIPE).parent}:{os.environ['PATH']}"},
-            timeout=60,
+            timeout=120,
             check=False,
         )
         got, errors = done.stdout.decode(), done.stderr.decode()

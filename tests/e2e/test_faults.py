@@ -133,7 +133,7 @@ class Ends(RunningCase):
             run = self.start("cat", "in.csv", *live, stdout=subprocess.PIPE)
             run.stdout.readline()
             run.stdout.close()
-            self.assertIn(run.wait(30), [0, -13])
+            self.assertIn(run.wait(120), [0, -13])
             self.assertEqual(run.messages(), "")
 
     def test_an_endless_compressed_record_is_refused_in_little_memory(self):

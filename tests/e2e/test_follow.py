@@ -9,7 +9,7 @@ import time
 
 from tests.e2e.test_files import PACKERS, zipped
 from tests.faults import environment
-from tests.running import RunningCase
+from tests.running import RunningCase, let_file_clock_tick
 
 
 class Following(RunningCase):
@@ -51,8 +51,9 @@ class Files(Following):
         self.expect(run, 1)
         (self.folder / "old").mkdir()
         with open(self.folder / "in.csv", "ab", buffering=0) as writer:
+            writer.write(b"2")  # A line is waited for as long as its writer is known to be there.
             self.rename("in.csv", "old/in.csv")
-            writer.write(b"2\n")
+            writer.write(b"\n")
             self.expect(run, 1, 22)
             self.write("in.csv", "v,k\n3,a\n")
             self.expect(run, 1, 22, 3)
@@ -72,13 +73,14 @@ class Files(Following):
 
     def test_rotations_that_nobody_saw(self):
         self.write("in.csv.1", "k,v\na,older\n")
+        let_file_clock_tick()
         self.write("in.csv", "k,v\na,1\n")
         run = self.follow("in.csv")
         self.expect(run, 1)
-        run.send_signal(signal.SIGSTOP)
+        self.pause(run)
         self.append("in.csv", "a,2\n")
         for count, row in enumerate([3, 4, 5], start=1):
-            time.sleep(0.02)
+            let_file_clock_tick()
             for number in range(count, 0, -1):
                 self.rename(f"in.csv.{number}", f"in.csv.{number + 1}")
             self.rename("in.csv", "in.csv.1")
@@ -92,7 +94,7 @@ class Files(Following):
         self.write("in.csv", "k,v\na,1\na,2")
         run = self.follow("in.csv")
         self.expect(run, 1)
-        run.send_signal(signal.SIGSTOP)
+        self.pause(run)
         self.write("in.csv", "k,v\nb,3\nb,4\nb,5\n")
         run.send_signal(signal.SIGCONT)
         self.finish(run, 1, 3, 4, 5)
@@ -188,9 +190,10 @@ class Folders(Following):
         self.finish(run, 1, 2, 3, 4)
 
     def test_compressed_files_are_read_as_they_arrive(self):
-        (self.folder / "in").mkdir()
+        self.write("in/first.csv", "v\n0\n")
         run = self.follow("in")
-        rows = []
+        rows = [0]
+        self.expect(run, *rows)  # From now on it sees that a file's writer is still there.
         for extension, pack in PACKERS.items():
             more = [f"{extension}{n}" for n in range(2000)]
             packed = pack("\n".join(["v", *more]).encode())

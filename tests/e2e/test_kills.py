@@ -11,7 +11,7 @@ import random
 import time
 
 from tests.faults import environment
-from tests.running import RunningCase
+from tests.running import RunningCase, let_file_clock_tick
 
 KILLS = int(os.environ.get("TICKPIPE_KILLS", "6"))
 SEED = int(os.environ.get("TICKPIPE_SEED", "1"))
@@ -54,6 +54,7 @@ class Feed:
 
     def rotate(self):
         self.finish()
+        let_file_clock_tick()
         for number in range(self.rotations, 0, -1):
             self.case.rename(f"in/ticks.csv.{number}", f"in/ticks.csv.{number + 1}")
         self.case.rename("in/ticks.csv", "in/ticks.csv.1")

@@ -10,10 +10,10 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-from tests.support import TICKPIPE, Case
+from tests.running import PATIENCE_SECONDS
+from tests.support import TICKPIPE, Case, filled_pipe
 
 HEADER = "symbol,time,price\n"
-PATIENCE_SECONDS = 60
 
 
 class Live(Case):
@@ -147,18 +147,19 @@ class Windows(Live):
 
     def test_a_reader_that_pauses_makes_no_tick_late(self):
         rows = (f"A,2024-05-06T10:00:{i // 1000:02}.999,{i % 7 + 1}\n" for i in range(30_000))
-        self.write("in.csv", HEADER + "".join(rows))
-        feed = subprocess.Popen(["cat", "in.csv"], stdout=subprocess.PIPE, cwd=self.folder)
-        self.enterContext(feed)
-        job = self.start("tiers", "--window=1s", "--lateness=500ms", stdin=feed.stdout)
+        feed = self.enterContext(filled_pipe((HEADER + "".join(rows)).encode()))
+        job = self.start("tiers", "--window=1s", "--lateness=500ms", stdin=feed)
         time.sleep(1.5)
         self.assertEqual(job.communicate()[0].count("\n"), 30_000)
 
 
 class Metrics(Live):
     def free_port(self):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            return probe.getsockname()[1]
+        """It stays bound, so that no other test is given it, but a server may listen on it."""
+        holder = self.enterContext(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
 
     def scrape(self, port):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -1,5 +1,6 @@
 """The command line: help, mistakes, refusals, signals and what goes to stderr."""
 
+import contextlib
 import json
 import os
 import pty
@@ -215,5 +216,8 @@ class Options(Case):
                 time.sleep(0.05)
                 shown += reader.read(4096) or b""
             process.communicate(timeout=60)
-            shown += reader.read(65536)
+            os.set_blocking(screen, True)
+            with contextlib.suppress(OSError):  # How a terminal says that all has been read.
+                while more := reader.read(65536):
+                    shown += more
         self.assertRegex(shown.decode(), r"\d+ rows, \d+ a second.*\r\x1b\[K.*used=\d+\r\n\Z")

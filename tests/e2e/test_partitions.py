@@ -106,9 +106,9 @@ class Writing(SinkCase):
         for n, key in enumerate(keys):
             lines[key].append(f"row {n:040}\n")
         source = "k,v\n" + "".join(f"{key},row {n:040}\n" for n, key in enumerate(keys))
-        run = self.start(*BY_K, "--memory", "16M")
-        resource.prlimit(run.pid, resource.RLIMIT_NOFILE, (64, 64))
-        self.assertEqual(run.communicate(source.encode())[1], b"")
+        limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))  # noqa: E731
+        run = self.start(*BY_K, self.write("in.csv", source), "--memory", "16M", preexec_fn=limit)
+        self.assertEqual(run.communicate()[1], b"")
         want = {f"k={key}/part-00000.csv": "".join(text) for key, text in lines.items()}
         self.assertTrue(self.tree("lake") == want)
 
