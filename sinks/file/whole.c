@@ -48,23 +48,13 @@ static bool whole_prepare(tp_outlet *outlet, tp_error *err) {
     return ok || tp_fail_writing(err, self->path);
 }
 
-static bool add_to_file(const whole_file *self) {
-    const int fd = self->append_fd;
-    const off_t end = lseek(fd, 0, SEEK_END);
-    if (tp_append_end_line(fd, &(uint64_t){(uint64_t)end}) &&
-        tp_copy_range(self->draft.fd, 0, self->size, fd))
-        return true;
-    const int cause = errno;
-    if (ftruncate(fd, end) == 0) errno = cause;
-    return false;
-}
-
 static bool whole_commit(tp_outlet *outlet, tp_error *err) {
     whole_file *self = (whole_file *)outlet;
     const bool appends = self->append_fd >= 0;
     if (appends) flock(self->append_fd, LOCK_EX); /* Runs that append at once take turns. */
     const tp_signal_hold hold = tp_signals_hold();
-    const bool ok = (appends ? add_to_file(self) : tp_draft_publish(&self->draft, self->path)) ||
+    const bool ok = (appends ? tp_append_whole(self->append_fd, self->draft.fd, self->size)
+                             : tp_draft_publish(&self->draft, self->path)) ||
                     tp_fail_writing(err, self->path);
     tp_draft_close(&self->draft);
     tp_signals_release(&hold);

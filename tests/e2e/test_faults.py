@@ -86,6 +86,14 @@ class Faults(RunningCase):
             "cat", "in.csv", "-o", "out/a.csv", "--append", files=files, ways=[*WAYS, FULL_DISK]
         )
 
+    def test_a_kill_adds_all_rows_to_a_file_or_none(self):
+        old, found = ticks(3), set()
+        args = ["cat", "in.csv", "-o", "out/a.csv", "--append"]
+        for done in self.failures(args, {"a.csv": old}, [("write", "kill")]):
+            self.assertEqual(done.returncode, -9, done.fault)
+            found.add(self.read("out/a.csv"))
+        self.assertTrue(found == {old, old + self.read("in.csv").partition("\n")[2]})
+
     def test_swapping_partitions(self):
         files = {f"lake/symbol={key}/part-0.csv": "time,price\n1,2\n" for key in "AC"}
         args = ["cat", "in.csv", "-o", "out/lake/", "--partition-by", "symbol", "--overwrite"]

@@ -43,6 +43,9 @@ static bool is_test_file(int fd) {
            getcwd(folder, sizeof folder) != NULL && strncmp(path, folder, strlen(folder)) == 0;
 }
 
+static pid_t run; /* Not a process that it forks. */
+__attribute__((constructor)) static void note_run(void) { run = getpid(); }
+
 static bool strikes(const char *call, int fd, int cause) {
     static atomic_llong calls;
     if (!says("FAULT_CALL", call) || (fd != AT_FDCWD && !is_test_file(fd))) return false;
@@ -50,7 +53,7 @@ static bool strikes(const char *call, int fd, int cause) {
     if (count < at || (count > at && !says("FAULT_HOW", "onward"))) return false;
     const char *mark = getenv("FAULT_MARK");
     if (mark != NULL) close(open(mark, O_CREAT | O_WRONLY, 0600));
-    if (says("FAULT_HOW", "kill")) kill(getpid(), SIGKILL);
+    if (says("FAULT_HOW", "kill")) return kill(run, SIGKILL) != 0;
     errno = cause;
     return true;
 }
@@ -62,7 +65,7 @@ static bool strikes(const char *call, int fd, int cause) {
 FAILING(ssize_t, read, "read", fd, EIO, (int fd, void *to, size_t size), (fd, to, size))
 FAILING(ssize_t, pread, "read", fd, EIO, (int fd, void *to, size_t size, off_t at), (fd, to, size, at))
 FAILING(ssize_t, pwrite, "write", fd, ENOSPC, (int fd, const void *from, size_t size, off_t at), (fd, from, size, at))
-FAILING(ssize_t, sendfile, "write", fd, ENOSPC, (int fd, int from, off_t *at, size_t size), (fd, from, at, size))
+FAILING(ssize_t, sendfile, "write", fd, ENOSPC, (int fd, int from, off_t *at, size_t size), (fd, from, at, size < 65536 ? size : 65536))
 FAILING(int, fsync, "sync", fd, EIO, (int fd), (fd))
 FAILING(int, fdatasync, "sync", fd, EIO, (int fd), (fd))
 FAILING(int, syncfs, "sync", fd, EIO, (int fd), (fd))
