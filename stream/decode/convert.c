@@ -24,6 +24,9 @@ tp_times_seen tp_convert_times(tp_page *page, const tp_binding *binding,
                                const tp_selection *selection, int64_t *times) {
     _Alignas(64) tp_cell space[3][TP_BATCH_ROWS];
     const tp_time_cells cells = time_cells(page, binding, selection, space);
+    if (cells.time != NULL && tp_times_are_doubted(&binding->lessons.spelling))
+        tp_clock_proof_add(binding->clock_proof, &binding->lessons.spelling, cells.time,
+                           selection->count);
     if (cells.time != NULL && selection->count > 0)
         return tp_times_convert(&binding->time_rules, &binding->lessons.spelling, cells,
                                 selection->count, times);

@@ -110,6 +110,7 @@ void tp_plan_destroy(tp_plan *plan) {
         g_free(view->wheres);
         g_free(view->demands);
         g_free(view->unbound);
+        g_free(view->clock_doubt);
         g_free(view->key_folder);
     }
     g_free(plan->views);
@@ -170,9 +171,9 @@ void tp_plan_complain(tp_plan *plan, tp_demand *demand, const char *complaint) {
     pthread_mutex_unlock(&plan->lock);
 }
 
-void tp_plan_note_unbound(tp_plan *plan, tp_view_plan *view, const tp_error *why) {
+void tp_plan_note(tp_plan *plan, tp_error **kept, const tp_error *why) {
     pthread_mutex_lock(&plan->lock);
-    if (view->unbound == NULL) view->unbound = g_memdup2(why, sizeof *why);
+    if (*kept == NULL) *kept = g_memdup2(why, sizeof *why);
     pthread_mutex_unlock(&plan->lock);
 }
 
@@ -180,6 +181,10 @@ bool tp_plan_finish(const tp_plan *plan, tp_error *err) {
     for (tp_view_plan *view = plan->views; view < plan->views + plan->view_count; view++) {
         if (view->unbound != NULL && !view->was_bound) {
             *err = *view->unbound;
+            return false;
+        }
+        if (view->clock_doubt != NULL && !tp_clock_proof_holds(&view->clock_proof)) {
+            *err = *view->clock_doubt;
             return false;
         }
         for (size_t i = 0; view->had_rows && i < view->where_count + view->select_count; i++)

@@ -27,7 +27,9 @@ typedef struct tp_view_plan {
 
     atomic_int zoning; /* A tp_zoning: of the first input whose times were learned. */
     atomic_bool had_rows, was_bound, told_of_arrival;
-    tp_error *unbound; /* Why live rows were rejected before any layout fitted. */
+    tp_error *unbound;     /* Why live rows were rejected before any layout fitted. */
+    tp_error *clock_doubt; /* Ends the run, unless later rows give the proof. */
+    tp_clock_proof clock_proof;
     /* Folders of this name were skipped on the guess that it is the key. */
     _Atomic(char *) key_folder;
 } tp_view_plan;
@@ -45,7 +47,7 @@ struct tp_plan {
     tp_columns whole_fields; /* The same, unless some view shows all fields, which are flat. */
     uint32_t least_number, most_number; /* Of those named by number; 0 if none is. */
     GHashTable *headed;   /* By a rotated input's name, its last tp_table with a header; or NULL. */
-    pthread_mutex_t lock; /* For that, `complaint` and `unbound`. */
+    pthread_mutex_t lock; /* For that, `complaint` and tp_plan_note. */
     tp_arena arena;
 };
 
@@ -61,4 +63,5 @@ TP_INLINE void tp_flag_raise(atomic_bool *flag) {
 /* Whether some option names such a column. */
 bool tp_plan_names(const tp_plan *plan, tp_text column);
 void tp_plan_complain(tp_plan *plan, tp_demand *demand, const char *complaint);
-void tp_plan_note_unbound(tp_plan *plan, tp_view_plan *view, const tp_error *why);
+/* Keeps the first error that is noted in `kept`. */
+void tp_plan_note(tp_plan *plan, tp_error **kept, const tp_error *why);

@@ -2,6 +2,8 @@
  * Cells are trimmed, and have TP_PADDING readable bytes on both sides. Threads: no shared state. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "stream/core/calendar.h"
 #include "stream/core/kernel.h"
 
@@ -30,11 +32,25 @@ typedef enum tp_time_lesson {
     TP_TIMES_LEARNED,
     TP_TIMES_UNREADABLE, /* No row has a time: each is a bad row, and learning goes on. */
     TP_TIMES_AMBIGUOUS,  /* An option must settle it: see `err` and `row`. */
+    TP_TIMES_DOUBTED,    /* The same, unless later rows prove the spelling: see tp_clock_proof. */
 } tp_time_lesson;
 
 /* Bad rows in the sample do not sway the result. */
 tp_time_lesson tp_times_learn(const tp_time_rules *rules, tp_time_cells cells, uint32_t count,
                               tp_time_spelling *spelling, uint32_t *row, tp_error *err);
+
+/* What shows that digits such as 34200 are times of day, and no counts since midnight. Starts
+ * zeroed. Any thread may add to it, and the order of the rows does not matter. */
+typedef struct tp_clock_proof {
+    atomic_bool has_no_count;         /* Some time of day is no count. */
+    atomic_bool minutes[24 * 60 + 1]; /* Those that the others fall in. */
+    _Atomic int64_t balance;          /* Their number, less ten for each that is only a count. */
+} tp_clock_proof;
+
+bool tp_times_are_doubted(const tp_time_spelling *spelling);
+void tp_clock_proof_add(tp_clock_proof *proof, const tp_time_spelling *spelling,
+                        const tp_cell *times, uint32_t count);
+bool tp_clock_proof_holds(const tp_clock_proof *proof);
 
 typedef struct tp_times_seen {
     bool bad;   /* Some time is TP_NO_TIME. */

@@ -170,6 +170,27 @@ class Times(Case):
         self.write("in.csv", "symbol,time,price\nA,09:30:00,1\n")
         self.refuses(1, ["in.csv:2", "--set date="], "avg", "in.csv")
 
+    def test_counts_since_midnight_are_never_taken_for_times_of_day(self):
+        def ticks(times):
+            return "symbol,date,time,price\n" + "".join(f"A,20240301,{time},1\n" for time in times)
+
+        doubt = ["stdin:2", "count since midnight", "--time-format"]
+        for times in [[34200], [34200125], range(34200, 36000, 300), [34201] * 40000]:
+            for live in [[], ["--follow"]]:
+                self.refuses(1, doubt, "avg", *live, stdin=ticks(times))
+        busy_start = ticks([34200] * 2000 + [*range(34200, 57600)])
+        self.refuses(1, doubt, "avg", "--rejects", "bad.jsonl", stdin=busy_start)
+        self.assertIn("T09:30", self.output("avg", "--time-format", "s", stdin=busy_start))
+
+        many_minutes = range(40007, 43000, 100)
+        for times, first in [([95943], "09:59"), (["034200"], "03:42"), (many_minutes, "04:00")]:
+            for live in [[], ["--follow"]]:
+                self.assertIn(f"01T{first}:00", self.output("avg", *live, stdin=ticks(times)))
+        for later in [[90000], many_minutes]:
+            self.assertIn("T08:45", self.output("avg", stdin=ticks([84500] * 40000 + [*later])))
+        told = ("--follow", "--time-format", "%H%M%S")
+        self.assertIn("T03:42", self.output("avg", *told, stdin=ticks([34200])))
+
     def test_any_one_row_of_the_sample_settles_a_doubt(self):
         rows = ["A,01/02/2024,100000,1\n"] * 900
         rows[123] = "A,13/02/2024,100000,1\n"

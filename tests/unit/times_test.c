@@ -131,7 +131,7 @@ static void check(const example *given) {
     const tp_time_lesson lesson =
         tp_times_learn(&rules, cells_from(set, 0), given->sample > 0 ? given->sample : set->count,
                        &spelling, &at, &err);
-    if (lesson == TP_TIMES_AMBIGUOUS || given->want[0] == '?') {
+    if (lesson == TP_TIMES_AMBIGUOUS || lesson == TP_TIMES_DOUBTED || given->want[0] == '?') {
         if (given->want[0] != '?' || strstr(err.message, given->want + 1) == NULL)
             fail_msg("%s: got '%s', not %s", given->rows, err.message, given->want);
     } else {

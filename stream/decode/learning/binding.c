@@ -251,6 +251,7 @@ tp_binding *tp_bind(tp_plan *plan, size_t view, const tp_input *input, const tp_
                 .settings = plan->views[view].view.settings,
                 .catalog = tp_catalog_make(plan, input, table, lessons, &binding->arena),
                 .binding = binding};
+    binding->clock_proof = &plan->views[view].clock_proof;
     binding->time_rules = (tp_time_rules){.calendar = b.view->view.calendar,
                                           .format = b.settings->time_format,
                                           .daily = b.view->view.needs.daily,

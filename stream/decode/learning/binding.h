@@ -47,7 +47,8 @@ typedef struct tp_binding {
     bool wants_nothing; /* The input lacks an optional role, so all its rows are filtered. */
     bool unfiltered;    /* Its lines have no cells to filter by. */
     tp_time_rules time_rules;
-    tp_error *problem; /* Why no row can be used, or NULL. */
+    tp_clock_proof *clock_proof; /* The view's. */
+    tp_error *problem;           /* Why no row can be used, or NULL. */
     tp_arena arena;
 } tp_binding;
 

@@ -96,7 +96,7 @@ static void reject_lines(lesson *l, const tp_error *problem) {
         l->bindings[i]->unfiltered = true;
         l->bindings[i]->wants_nothing = false;
         if (l->frame->consumed > l->frame->count)
-            tp_plan_note_unbound(plan, &plan->views[i], problem);
+            tp_plan_note(plan, &plan->views[i].unbound, problem);
     }
     tp_table_release(table);
 }
@@ -117,7 +117,7 @@ static tp_lesson learn_bindings(const lesson *l, bool may_wait, tp_error *err) {
         if (outcome == TP_LEARNED) continue;
         *err = *l->bindings[i]->problem;
         if (!may_go_on(l, outcome, l->page->table, i)) return TP_UNCLEAR;
-        tp_plan_note_unbound(plan, &plan->views[i], err);
+        tp_plan_note(plan, &plan->views[i].unbound, err);
         unfit += outcome == TP_UNFIT;
     }
     return unfit == plan->view_count ? TP_UNFIT : TP_LEARNED;

@@ -44,13 +44,17 @@ static const tp_cell *values_of(const sample *s, const tp_column *column) {
     return cells;
 }
 
-static tp_lesson unclear_at(const sample *s, tp_binding *binding, uint32_t row, tp_error *problem) {
+static void place_at(const sample *s, uint32_t row, tp_error *problem) {
     const tp_selection *part = s->parts->pdata[0];
     for (guint i = 1; row >= part->count && i < s->parts->len; part = s->parts->pdata[i++])
         row -= part->count;
     const int64_t place =
         tp_page_place(s->page, part->frame, part->records[MIN(row, part->count - 1)]);
     tp_error_place(problem, s->page->chunk->input->name, s->page->chunk->partition, place);
+}
+
+static tp_lesson unclear_at(const sample *s, tp_binding *binding, uint32_t row, tp_error *problem) {
+    place_at(s, row, problem);
     tp_binding_refuse(binding, problem);
     return TP_UNCLEAR;
 }
@@ -210,10 +214,19 @@ static tp_lesson learn_times(const sample *s, tp_binding *binding) {
     tp_error problem;
     const tp_time_lesson lesson =
         tp_times_learn(&binding->time_rules, cells, s->rows, &lessons->spelling, &row, &problem);
-    if (lesson == TP_TIMES_AMBIGUOUS) return unclear_at(s, binding, row, &problem);
-    lessons->spelled = lesson == TP_TIMES_LEARNED;
+    tp_plan *plan = s->page->plan;
+    if (lesson == TP_TIMES_LEARNED)
+        tp_clock_proof_add(binding->clock_proof, &lessons->spelling, cells.time, s->rows);
+    /* A live run would have written results by the time that later rows settled it. */
+    if (lesson == TP_TIMES_AMBIGUOUS ||
+        (lesson == TP_TIMES_DOUBTED && plan->live && !tp_clock_proof_holds(binding->clock_proof)))
+        return unclear_at(s, binding, row, &problem);
+    if (lesson == TP_TIMES_DOUBTED) {
+        place_at(s, row, &problem);
+        tp_plan_note(plan, &plan->views[s->view].clock_doubt, &problem);
+    }
+    lessons->spelled = lesson != TP_TIMES_UNREADABLE;
     if (!lessons->spelled) return TP_LEARNED;
-    const tp_plan *plan = s->page->plan;
     lessons->newest_first = !plan->live && !s->page->chunk->input->is_topic &&
                             plan->views[s->view].view.needs.order &&
                             falls_and_never_rises(s, binding, cells);

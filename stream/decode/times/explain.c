@@ -18,6 +18,8 @@ static const char *const reasons[] = {
                             "its unit with --time-format s, ms, us or ns",
     [TP_TIME_DIGITS_UNCLEAR] = "is not clearly a time of day; give --time-format '%H%M', '%H%M%S' "
                                "or '%H%M%S%f', or s, ms, us or ns for a count since midnight",
+    [TP_TIME_CLOCK_OR_COUNT] = "could be a time of day or a count since midnight; give "
+                               "--time-format '%H%M%S' or '%H%M%S%f', or s, ms, us or ns",
     [TP_TIME_STAMP_OR_EPOCH] = "could be a date and time, or an epoch time; give --time-format "
                                "'%Y%m%d%H' or '%Y%m%d%H%M%S%f', or s or us",
     [TP_TIME_HOUR_LOST] = "has minutes and seconds, but has lost its hour, as happens in a "

@@ -91,16 +91,10 @@ static fit best_fit(const tp_time_reader *reader, uint32_t count, const numbers 
     return best;
 }
 
-/* Whether every number could be a count since midnight, in the unit that `width` ends in. */
 static bool could_be_elapsed(const tp_time_reader *reader, uint32_t count, tp_clock_digits width) {
-    int64_t unit_ns = TP_SECOND;
-    for (unsigned digits = TP_HHMMSS; digits < width; digits += 3) unit_ns /= 1000;
     for (uint32_t row = 0; row < count; row++) {
         const tp_text text = tp_cell_text(reader->cells.time[row]);
-        tp_reading reading = TP_NO_READING;
-        if (tp_whole_digits(text) > 0 &&
-            tp_read_count(text, unit_ns, true, &reading) != TP_TIME_READ)
-            return false;
+        if (tp_whole_digits(text) > 0 && !tp_could_be_count(text, width)) return false;
     }
     return true;
 }
@@ -119,9 +113,13 @@ static doubt doubt_fit(const tp_time_reader *reader, uint32_t count, const numbe
                    misfits > 0 ? best.misfit_row : found->first_row};
 }
 
+static bool is_clock_told(const tp_time_reader *reader) {
+    return reader->rules->format != NULL &&
+           (reader->format.unit_ns != 0 || reader->format.clock.has_clock);
+}
+
 static doubt learn_digits(tp_time_reader *reader, uint32_t count) {
-    const bool told = reader->rules->format != NULL &&
-                      (reader->format.unit_ns != 0 || reader->format.clock.has_clock);
+    const bool told = is_clock_told(reader);
     if (told && reader->format.digits != TP_HHMMSS_CENTIS) return (doubt){0};
     const numbers found = survey(reader, count);
     /* A few numbers among times with colons are bad rows. */
@@ -214,6 +212,17 @@ static doubt common_fault(const tally *seen, uint32_t count) {
     return (doubt){0};
 }
 
+/* Sets `row` to the first that shows it. */
+static bool may_be_counts(const tp_time_reader *reader, const tp_time_spelling *spelling,
+                          uint32_t count, uint32_t *row) {
+    if (reader->digits < TP_HHMMSS || is_clock_told(reader)) return false;
+    tp_clock_proof proof = {0};
+    tp_clock_proof_add(&proof, spelling, reader->cells.time, count);
+    if (tp_clock_proof_holds(&proof)) return false;
+    *row = survey(reader, count).first_row;
+    return true;
+}
+
 static tp_time_lesson learn_from_all(const tp_time_rules *rules, tp_time_cells cells,
                                      uint32_t count, tp_time_spelling *spelling, uint32_t *row,
                                      tp_error *err) {
@@ -243,7 +252,10 @@ static tp_time_lesson learn_from_all(const tp_time_rules *rules, tp_time_cells c
     spelling->learned[TP_LEARNED_DIGITS] = (uint8_t)reader.digits;
     spelling->learned[TP_LEARNED_PADDED] = reader.padded;
     spelling->learned[TP_LEARNED_EXPONENTS] = reader.exponents;
-    return TP_TIMES_LEARNED;
+    if (!may_be_counts(&reader, spelling, count, row)) return TP_TIMES_LEARNED;
+    spelling->learned[TP_LEARNED_DOUBTED] = true;
+    tp_time_fault_explain(&reader, TP_TIME_CLOCK_OR_COUNT, tp_cell_text(cells.time[*row]), err);
+    return TP_TIMES_DOUBTED;
 }
 
 /* Most inputs are regular: what a few rows from all over the sample teach reads every row. */

@@ -17,6 +17,7 @@ typedef enum tp_time_fault {
     TP_TIME_NUMBER_NO_DAY,
     TP_TIME_NUMBER_SIZE,
     TP_TIME_DIGITS_UNCLEAR,
+    TP_TIME_CLOCK_OR_COUNT,
     TP_TIME_STAMP_OR_EPOCH,
     TP_TIME_HOUR_LOST,
     TP_TIME_EXPONENT,
@@ -38,7 +39,8 @@ enum {
     TP_LEARNED_ORDER,
     TP_LEARNED_DIGITS,
     TP_LEARNED_PADDED,
-    TP_LEARNED_EXPONENTS
+    TP_LEARNED_EXPONENTS,
+    TP_LEARNED_DOUBTED
 };
 
 typedef enum tp_date_order {
@@ -171,6 +173,10 @@ typedef struct tp_plain_number {
 } tp_plain_number;
 /* False if `text` is no such number. */
 bool tp_expand_exponent(tp_text text, tp_plain_number *plain);
+
+/* counts.c */
+/* Whether a plain number could be a count since midnight, in the unit that `width` ends in. */
+bool tp_could_be_count(tp_text text, tp_clock_digits width);
 
 /* pattern.c */
 void tp_time_format_split(const char *format, tp_time_format_parts *parts);
