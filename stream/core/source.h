@@ -56,6 +56,11 @@ typedef struct tp_chunk {
     int fd;
     uint64_t file_offset;
 
+    /* Sources leave these 0. The decoder sets the first, for live input, if a quote that is not
+     * closed holds up rows: to a number that stays the same for that quote. */
+    uint64_t open_quote;
+    bool gives_up_quote;
+
     /* From a topic: whole messages of one partition, as they were sent. */
     int32_t partition;  /* -1 for files. */
     tp_buffer messages; /* Of tp_message. */

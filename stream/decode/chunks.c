@@ -21,8 +21,8 @@ static void frame_until(tp_page *page, tp_frame *frame, uint32_t until, tp_json_
         tp_json_frame(frame, &framer, place, until, final);
         return;
     }
-    const tp_text_end end = final ? TP_NO_MORE : plan->live ? TP_MORE_MAY_COME : TP_MORE_COMES;
-    tp_csv_frame(frame, plan->kernel, page->table->dialect, page->table->columns.count, until, end);
+    tp_csv_frame(frame, plan->kernel, page->table->dialect, page->table->columns.count, until,
+                 final);
 }
 
 /* Each message is framed alone, so that a broken one cannot swallow the next. */

@@ -142,22 +142,27 @@ static bool ends_in_rows(const tp_table *table, tp_text lines) {
 }
 
 /* A quote that is never closed must not hold up a live input, which has no end to show it. */
-static void give_up_open_quote(tp_decoder *decoder, tp_reader *reader, const char *end) {
+static void give_up_open_quote(tp_decoder *decoder, tp_reader *reader, tp_chunk *chunk,
+                               const char *end) {
     tp_page *page = &decoder->page;
     tp_frame *body = &page->frames[BODY];
     if (!reader->plan->live || decoder->bindings[0] == NULL || page->table->json) return;
     const char *rest = body->text + body->consumed;
-    /* After a full chunk, the closing quote may be in the next. */
-    if (page->chunk->text.size >= TP_CHUNK_BYTES && end - rest < 4 * TP_CHUNK_BYTES) return;
     const char *last = memrchr(rest, page->table->dialect.newline, (size_t)(end - rest));
-    if (last != NULL && ends_in_rows(page->table, (tp_text){rest, (size_t)(last + 1 - rest)}))
+    if (last == NULL || !(tp_dialect_doubts_quotes(page->table->dialect) ||
+                          ends_in_rows(page->table, (tp_text){rest, (size_t)(last + 1 - rest)})))
+        return;
+    if (!chunk->gives_up_quote && end - rest < 4 * TP_CHUNK_BYTES)
+        chunk->open_quote = reader->offset + body->consumed + 1;
+    else
         tp_page_frame(page, body, body->text, (size_t)(last + 1 - body->text), &reader->place,
                       true);
 }
 
-static bool carry_rest(tp_decoder *decoder, tp_reader *reader, const char *end, tp_error *err) {
+static bool carry_rest(tp_decoder *decoder, tp_reader *reader, tp_chunk *chunk, const char *end,
+                       tp_error *err) {
     tp_frame *body = &decoder->page.frames[BODY];
-    give_up_open_quote(decoder, reader, end);
+    give_up_open_quote(decoder, reader, chunk, end);
     account_for(reader, body);
     const char *rest = body->text + body->consumed;
     const size_t size = (size_t)(end - rest);
@@ -189,7 +194,7 @@ static bool take_turn(tp_decoder *decoder, tp_reader *reader, tp_chunk *chunk, c
     char *text = chunk->text.data, *end = text + chunk->text.size;
     if (g->made && chunk->input->is_topic) return true;
     if (g->made && !reader->skipping && confirm(decoder, reader, chunk, g))
-        return carry_rest(decoder, reader, end, err);
+        return carry_rest(decoder, reader, chunk, end, err);
 
     tp_frame_start(&page->frames[BODY], NULL, false);
     text += skip_long_line(reader, chunk);
@@ -209,7 +214,7 @@ static bool take_turn(tp_decoder *decoder, tp_reader *reader, tp_chunk *chunk, c
         if (!tp_reader_learn(reader, page, text, (size_t)(end - text), decoder->bindings, err))
             return false;
     }
-    return chunk->input->is_topic || carry_rest(decoder, reader, end, err);
+    return chunk->input->is_topic || carry_rest(decoder, reader, chunk, end, err);
 }
 
 /* A checkpointed input may go on after its last chunk, where that line end was not its own. */

@@ -58,11 +58,11 @@ static bool idle(engine *self, tp_error *err) {
     if (tp_now_ns(context) >= tp_stage_due_ns(self->stage)) note_change(self);
     if (!advance(self, NULL, err)) return false;
     tp_reporter_note(&self->reporter);
-    const int64_t stage_due_ns = tp_stage_due_ns(self->stage);
+    const int64_t work_due_ns = MIN(tp_stage_due_ns(self->stage), tp_intake_due_ns(self->intake));
     const int64_t report_due_ns = tp_reporter_due_ns(&self->reporter);
     const int fds[] = {self->run->source->wait_fd, context->stop_fd};
     context->clock.wait(context->clock.state, fds, G_N_ELEMENTS(fds),
-                        MIN(MIN(stage_due_ns, report_due_ns), self->checkpoint_due_ns));
+                        MIN(MIN(work_due_ns, report_due_ns), self->checkpoint_due_ns));
     return true;
 }
 

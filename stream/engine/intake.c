@@ -1,6 +1,7 @@
 #include "stream/engine/intake.h"
 
 #include "stream/engine/chunk_job.h"
+#include "stream/engine/open_quotes.h"
 #include "stream/engine/readers.h"
 #include "stream/engine/saved.h"
 
@@ -13,6 +14,7 @@ struct tp_intake {
     tp_rejects *rejects;
     tp_readers *readers;
     tp_lane_space *lanes;
+    tp_open_quotes quotes;
 
     GQueue flying;        /* Of tp_chunk_job, oldest first. */
     GPtrArray *idle;      /* The one used last is on top, as its memory is the warmest. */
@@ -49,7 +51,9 @@ static void release_handed(tp_intake *intake) {
     if (job == NULL) return;
     tp_source *source = intake->run->source;
     if (job->chunk.last && !job->chunk.may_grow) tp_readers_end(intake->readers, job->chunk.input);
-    if (source->type->retire != NULL) source->type->retire(source, &job->chunk);
+    tp_open_quotes_note(&intake->quotes, &job->chunk, tp_now_ns(intake->run->context));
+    if (source->type->retire != NULL && !job->chunk.gives_up_quote)
+        source->type->retire(source, &job->chunk);
     if (intake->flying.length + intake->idle->len > intake->window)
         tp_chunk_job_destroy(job);
     else
@@ -78,18 +82,31 @@ void tp_intake_destroy(tp_intake *intake) {
         tp_lane_space_free(&intake->lanes[lane]);
     g_aligned_free(intake->lanes);
     tp_readers_destroy(intake->readers);
+    tp_open_quotes_clear(&intake->quotes);
     g_free(intake->opening_bad);
     g_free(intake);
 }
 
-/* False if the source had no chunk. */
-static bool take_in(tp_intake *intake) {
+int64_t tp_intake_due_ns(const tp_intake *intake) { return tp_open_quotes_due_ns(&intake->quotes); }
+
+/* A stop ends the wait, unless a restart will take it up. */
+static bool is_quote_overdue(const tp_intake *intake) {
+    const tp_run *run = intake->run;
+    if (intake->flying.length > 0 || tp_intake_due_ns(intake) == TP_NEVER) return false;
+    return tp_now_ns(run->context) >= tp_intake_due_ns(intake) ||
+           (atomic_load(&run->context->stop) && run->checkpointer.store == NULL);
+}
+
+/* From the source, or else the one that gives up a quote. False if the source had none. */
+static bool take_in(tp_intake *intake, bool from_source) {
     GPtrArray *idle = intake->idle;
     if (idle->len == 0)
         g_ptr_array_add(idle, tp_chunk_job_create(intake->run, intake->lanes, intake->rejects));
     tp_chunk_job *job = idle->pdata[idle->len - 1];
     tp_source *source = intake->run->source;
-    const tp_yield yield = source->type->next(source, &job->chunk, &intake->err);
+    if (!from_source) tp_open_quotes_give_up(&intake->quotes, &job->chunk);
+    const tp_yield yield =
+        from_source ? source->type->next(source, &job->chunk, &intake->err) : TP_YIELD_CHUNK;
     if (yield != TP_YIELD_CHUNK) {
         intake->outcome = yield;
         return false;
@@ -144,9 +161,12 @@ static bool retire(tp_intake *intake, tp_chunk_job *job, tp_error *err) {
 
 tp_yield tp_intake_next(tp_intake *intake, bool read_more, tp_decoded **decoded, tp_error *err) {
     release_handed(intake);
+    /* Only a source that was just asked is known not to hold the closing quote. */
+    const bool may_give_up = read_more || atomic_load(&intake->run->context->stop);
     while (read_more && intake->outcome == TP_YIELD_NOTHING &&
            intake->flying.length < intake->window)
-        read_more = take_in(intake);
+        read_more = take_in(intake, true);
+    if (may_give_up && is_quote_overdue(intake)) take_in(intake, false);
     tp_chunk_job *job = intake->handed = g_queue_pop_head(&intake->flying);
     if (job == NULL) {
         if (intake->outcome == TP_YIELD_ERROR) *err = intake->err;

@@ -30,6 +30,8 @@ void tp_intake_destroy(tp_intake *intake);
  * `read_more` false it takes no new chunk, and yields nothing once all in flight are handed back.
  */
 tp_yield tp_intake_next(tp_intake *intake, bool read_more, tp_decoded **decoded, tp_error *err);
+/* When tp_intake_next may have a chunk though the source stays silent, or TP_NEVER. */
+int64_t tp_intake_due_ns(const tp_intake *intake);
 /* Whether chunks of this track have been read but not yet handed back. */
 bool tp_intake_holds(const tp_intake *intake, uint32_t track);
 /* Gives each such track a backlog, in a copy of the source's tracks. */

@@ -90,6 +90,25 @@ class BadRows(Live):
             self.assertIn("never closed", job.stderr.readline())
             self.assertEqual(job.communicate(",5\n")[0], "5\n")
 
+    def test_a_stop_does_not_lose_the_rows_that_a_quote_holds_up(self):
+        job = self.start("cat")
+        self.send(job, 'k,v\na,1\nb,"2\nc,3\nd,4\n')
+        self.assertEqual(job.stdout.readline(), "a,1\n")
+        job.terminate()
+        self.assertEqual((job.wait(), job.stdout.read()), (0, "c,3\nd,4\n"))
+
+    def test_with_tabs_a_quote_in_the_last_line_is_text_in_the_end(self):
+        job = self.start("cat", "--from", "tsv", "--to", "jsonl")
+        self.send(job, 'k\tv\na\t1\na\t"b\n')
+        job.stdout.readline()
+        self.assertEqual(json.loads(job.stdout.readline()), {"k": "a", "v": '"b'})
+
+    def test_cells_whose_lines_look_like_rows_may_be_cut_anywhere(self):
+        text = "k,v\n" + "".join(f'{n},"a\n' + "b,c\n" * 50 + '"\n' for n in range(4000))
+        done = self.call("cat", "--follow", stdin=text)
+        self.assertEqual(done.stderr, "")
+        self.assertTrue(done.stdout == text)
+
     def test_a_cell_of_many_lines_is_waited_for(self):
         job = self.start("cat")
         self.send(job, 'k,v\na,1\nb,"one\ntwo, three\nfour\n')

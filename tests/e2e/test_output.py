@@ -63,6 +63,17 @@ class Formats(SinkCase):
                     theirs = csv.reader(io.StringIO(self.read(f"o.{to}"), newline=""), dialect)
                     self.assertEqual(list(theirs)[1:], want)
 
+    def test_line_breaks_in_tsv_read_back_the_same(self):
+        chance = random.Random(5)
+        rows = [["p", "q", "r"]] + [
+            ["a" + "".join(chance.choices('b "\n\r', k=chance.choice((0, 3, 70)))) for _ in "pqr"]
+            for _ in range(9000)
+        ]
+        self.output("cat", "-o", "o.tsv", stdin=csv_of(rows))
+        for live in [[], ["--checkpoint", "state"]]:
+            self.output("cat", "o.tsv", *live, "-o", "back.csv", "--overwrite")
+            self.assertTrue(self.rows("cat", "back.csv") == rows, live)
+
     def test_a_header_cannot_pass_for_something_else(self):
         for name in ("#n", "a;b", "[x]"):
             written = self.output("cat", "--to", "csv", stdin=json.dumps({name: "v"}))

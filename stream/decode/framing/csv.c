@@ -1,16 +1,14 @@
 #include "stream/decode/framing/csv.h"
 
-/* How many whole rows an open quote may swallow before live input gives up on it. */
-enum { SWALLOWED_ROWS = 2 };
-
 typedef struct row_scan {
     const char *text;
     tp_dialect dialect;
     uint32_t until;
-    uint32_t line_end; /* Of the line that the scan has reached. */
+    uint32_t line_end;        /* Of the line that the scan has reached. */
+    uint32_t tall_cells_left; /* How many more doubted quotes may reach past their line. */
 } row_scan;
 
-typedef enum cell_end { CELL_ENDS, CELL_UNFINISHED, CELL_NEVER_CLOSED, CELL_GOES_ON } cell_end;
+typedef enum cell_end { CELL_ENDS, CELL_UNFINISHED, CELL_GOES_ON } cell_end;
 
 static uint32_t find(const row_scan *scan, uint32_t from, uint32_t until, char byte) {
     const char *found = memchr(scan->text + from, byte, until - from);
@@ -39,38 +37,48 @@ static uint32_t skip_blanks(const row_scan *scan, uint32_t at) {
     return at;
 }
 
+/* The same where quotes are doubted, or `open` if this one is text. A cell of several lines holds
+ * no separator, so it can swallow no row. */
+static uint32_t find_doubted_close(row_scan *scan, uint32_t open, bool starts_cell) {
+    const uint32_t in_line = find_close(scan, open, scan->line_end);
+    if (in_line < scan->line_end) return in_line;
+    if (!starts_cell || scan->tall_cells_left == 0) return open;
+    scan->tall_cells_left--;
+    const uint32_t close = find_close(scan, open, scan->until);
+    return find(scan, open, close, scan->dialect.delimiter) == close ? close : open;
+}
+
 /* Moves `at` from a cell's start to the separator or line end after it. */
 static cell_end scan_cell(row_scan *scan, uint32_t *at) {
     const char delimiter = scan->dialect.delimiter;
-    const uint32_t open = skip_blanks(scan, *at);
+    const uint32_t open = skip_blanks(scan, *at), line_end = scan->line_end;
     if (scan->text[open] == '"') {
-        /* Such a quote is text unless it plainly encloses the cell. */
-        const bool doubtful = open > *at || delimiter == '\t' || delimiter == '\x01';
-        const uint32_t limit = doubtful ? scan->line_end : scan->until;
-        const uint32_t close = find_close(scan, open, limit);
-        if (close == limit && !doubtful) return CELL_NEVER_CLOSED;
+        const bool doubted = open > *at || tp_dialect_doubts_quotes(scan->dialect);
+        const uint32_t close = doubted ? find_doubted_close(scan, open, open == *at)
+                                       : find_close(scan, open, scan->until);
+        if (close == scan->until) return CELL_UNFINISHED;
         if (close > scan->line_end) scan->line_end = find_line_end(scan, close);
         if (scan->line_end == scan->until) return CELL_UNFINISHED;
-        const uint32_t after = close < limit ? skip_blanks(scan, close + 1) : open;
+        const uint32_t after = close > open ? skip_blanks(scan, close + 1) : open;
         if (after == scan->line_end || scan->text[after] == delimiter) {
             *at = after;
             return CELL_ENDS;
         }
-        if (!doubtful) return CELL_GOES_ON;
+        if (!doubted) return CELL_GOES_ON;
+        scan->line_end = line_end;
     }
     *at = find(scan, *at, scan->line_end, delimiter);
     return CELL_ENDS;
 }
 
-static bool swallowed_rows(const row_scan *scan, uint32_t width) {
-    unsigned rows = 0;
-    for (uint32_t at = scan->line_end + 1, end; width > 1 && rows < SWALLOWED_ROWS; at = end + 1) {
-        end = find_line_end(scan, at);
-        if (end == scan->until) break;
-        const tp_text line = {scan->text + at, end - at};
-        rows += tp_count_byte(line, scan->dialect.delimiter) + 1 == width;
+/* Adds the marks of one row's cells, or of some of them. */
+static cell_end scan_cells(row_scan *scan, tp_frame *frame) {
+    cell_end how;
+    for (uint32_t at = frame->consumed; (how = scan_cell(scan, &at)) == CELL_ENDS; at++) {
+        tp_buffer_append(&frame->entries, &at, sizeof at);
+        if (at >= scan->line_end) break;
     }
-    return rows == SWALLOWED_ROWS;
+    return how;
 }
 
 static void end_row(tp_frame *frame, uint32_t end, char newline) {
@@ -87,26 +95,29 @@ static void end_row(tp_frame *frame, uint32_t end, char newline) {
 
 /* Adds one row, unless it is not all there. A broken quote costs only its own line. */
 static bool scan_row(tp_frame *frame, tp_dialect dialect, uint32_t width, uint32_t until,
-                     tp_text_end end) {
-    row_scan scan = {frame->text, dialect, until, 0};
+                     bool final) {
+    row_scan scan = {frame->text, dialect, until, .tall_cells_left = width > 1 ? width : 0};
     const uint32_t first_line_end = find_line_end(&scan, frame->consumed);
     if (first_line_end == until) return false;
     scan.line_end = first_line_end;
     frame->escaped = frame->untidy = frame->wide = frame->has_returns = true;
 
     const size_t entries_before = frame->entries.size;
-    cell_end how;
-    for (uint32_t at = frame->consumed; (how = scan_cell(&scan, &at)) == CELL_ENDS; at++) {
-        tp_buffer_append(&frame->entries, &at, sizeof at);
-        if (at < scan.line_end) continue;
-        end_row(frame, at, dialect.newline);
+    const bool may_wait = !final && until - frame->consumed <= TP_MAX_RECORD_BYTES;
+    cell_end how = scan_cells(&scan, frame);
+    const bool fits = frame->entries.size - entries_before == width * sizeof(uint32_t);
+    if (tp_dialect_doubts_quotes(dialect) &&
+        (how == CELL_ENDS ? scan.line_end > first_line_end && !fits : !may_wait)) {
+        frame->entries.size = entries_before;
+        scan = (row_scan){frame->text, dialect, until, first_line_end, .tall_cells_left = 0};
+        how = scan_cells(&scan, frame);
+    }
+    if (how == CELL_ENDS) {
+        end_row(frame, scan.line_end, dialect.newline);
         return true;
     }
     frame->entries.size = entries_before;
-    const bool hopeless =
-        how == CELL_GOES_ON || end == TP_NO_MORE || until - frame->consumed > TP_MAX_RECORD_BYTES ||
-        (end == TP_MORE_MAY_COME && how == CELL_NEVER_CLOSED && swallowed_rows(&scan, width));
-    if (!hopeless) return false;
+    if (how == CELL_UNFINISHED && may_wait) return false;
     const bool closed_in_line = how == CELL_GOES_ON && scan.line_end == first_line_end;
     tp_frame_refuse(frame, first_line_end + 1,
                     closed_in_line ? TP_FLAW_AFTER_QUOTE : TP_FLAW_OPEN_QUOTE);
@@ -114,10 +125,11 @@ static bool scan_row(tp_frame *frame, tp_dialect dialect, uint32_t width, uint32
 }
 
 void tp_csv_frame(tp_frame *frame, tp_kernel kernel, tp_dialect dialect, uint32_t width,
-                  uint32_t until, tp_text_end end) {
+                  uint32_t until, bool final) {
     const tp_csv_kernel *fast = TP_KERNEL_PICK(kernel, tp_csv);
-    while ((dialect.lone_returns || !fast->scan(frame, dialect, until)) &&
-           scan_row(frame, dialect, width, until, end)) {
+    while (dialect.lone_returns || !fast->scan(frame, dialect, until)) {
+        if (width == 0 && frame->count > 0) width = tp_frame_width(frame, 0);
+        if (!scan_row(frame, dialect, width, until, final)) return;
     }
 }
 

@@ -10,15 +10,16 @@ typedef struct tp_dialect {
     bool lone_returns; /* A CR ends a line too, though others end with LF. This is slow. */
 } tp_dialect;
 
-typedef enum tp_text_end {
-    TP_MORE_COMES,
-    TP_MORE_MAY_COME, /* Live: a quote that has swallowed whole rows is not waited for. */
-    TP_NO_MORE,       /* The text ends with a line end. */
-} tp_text_end;
+/* Those who write these separators seldom quote, so a quote is text unless it plainly encloses a
+ * cell. */
+TP_INLINE bool tp_dialect_doubts_quotes(tp_dialect dialect) {
+    return dialect.delimiter == '\t' || dialect.delimiter == '\x01';
+}
 
-/* Adds the records from `consumed` up to `until`. `width` is a row's, or 0 if unknown. */
+/* Adds the records from `consumed` up to `until`. `width` is a row's, or 0 if unknown. If the
+ * text is `final`, it ends with a line end and no more comes. */
 void tp_csv_frame(tp_frame *frame, tp_kernel kernel, tp_dialect dialect, uint32_t width,
-                  uint32_t until, tp_text_end end);
+                  uint32_t until, bool final);
 
 /* One cell of any record; empty if the record is too short. */
 tp_cell tp_csv_cell(const tp_frame *frame, uint32_t record, uint32_t column, tp_arena *arena);

@@ -208,11 +208,11 @@ static void outline_with(tp_outline *outline, const tp_plan *plan, tp_opening op
     *outline =
         (tp_outline){.dialect = dialect, .lines = g_array_new(false, false, sizeof(tp_line))};
     tp_frame_start(&outline->frame, (char *)opening.text.data, false);
-    tp_csv_frame(&outline->frame, plan->kernel, dialect, 0, (uint32_t)size, TP_MORE_COMES);
+    tp_csv_frame(&outline->frame, plan->kernel, dialect, 0, (uint32_t)size, false);
     if (outline->frame.count < 2) {
         /* A cell of many lines; or a quote that is never closed, if no more comes. */
         tp_csv_frame(&outline->frame, plan->kernel, dialect, 0, (uint32_t)opening.text.size,
-                     opening.all_there ? TP_NO_MORE : TP_MORE_COMES);
+                     opening.all_there);
         outline->frame.count = MIN(outline->frame.count, SAMPLE_LINES);
     }
     describe_lines(outline);

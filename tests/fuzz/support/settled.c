@@ -41,14 +41,6 @@ static fuzz_transcript decode(const scene *at, tp_kernel kernel, tp_text text, f
     return transcript;
 }
 
-/* A live file cannot wait for ever for a quote to close, so it goes by what has come so far. */
-static bool may_give_up_on_quote(const scene *at, tp_text text) {
-    const fuzz_layout *layout = &at->layouts[at->layout];
-    const bool is_json = layout->row[0] == '{' || layout->row[0] == '[';
-    return at->mode & LIVE && !is_json && !layout->is_topic &&
-           memchr(text.data, '"', text.size) != NULL;
-}
-
 static void check_cuts(const scene *at, tp_text text, const fuzz_transcript *whole) {
     const fuzz_cuts small = {.least = 1, .most = MIN(4 + text.size / 4, 255)};
     fuzz_transcript other = decode(at, tp_kernel_best(), text, small);
@@ -69,7 +61,7 @@ void fuzz_settled(const fuzz_layout *layouts, size_t layout_count, tp_text input
         fuzz_transcript other = decode(&at, kernel, input, FUZZ_UNCUT);
         fuzz_transcript_expect(&whole, &other, tp_kernel_name(kernel));
     }
-    if (!may_give_up_on_quote(&at, input)) check_cuts(&at, input, &whole);
+    check_cuts(&at, input, &whole);
     if (!(at.mode & ALONE)) fuzz_transcript_check_views(&whole);
     if (!whole.failed) check_count(at.layout, input, tp_ledger_rows(&whole.views[0].ledger));
     fuzz_transcript_free(&whole);
