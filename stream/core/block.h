@@ -70,16 +70,16 @@ TP_INLINE uint64_t tp_bytes_at_least(tp_bytes bytes, uint8_t least) {
 #endif
 }
 
-/* Which bytes of a block are spaces, control characters or outside ASCII. */
-TP_INLINE uint64_t tp_block_not_plain(const char *text) {
+/* Which bytes of a block are below `limit` or outside ASCII. */
+TP_INLINE uint64_t tp_block_below(const char *text, int8_t limit) {
 #if TP_VECTOR_BYTES == 64
-    return _mm512_cmple_epi8_mask((__m512i)tp_bytes_load(text), _mm512_set1_epi8(' '));
+    return _mm512_cmplt_epi8_mask((__m512i)tp_bytes_load(text), _mm512_set1_epi8(limit));
 #else
     typedef int8_t signed_bytes __attribute__((vector_size(TP_VECTOR_BYTES)));
     uint64_t mask = 0;
 #pragma GCC unroll 4
     for (int at = 0; at < TP_BLOCK_BYTES; at += TP_VECTOR_BYTES)
-        mask |= tp_bytes_mask((tp_bytes)((signed_bytes)tp_bytes_load(text + at) < '!')) << at;
+        mask |= tp_bytes_mask((tp_bytes)((signed_bytes)tp_bytes_load(text + at) < limit)) << at;
     return mask;
 #endif
 }
@@ -138,11 +138,12 @@ TP_INLINE void tp_mask_positions(uint64_t mask, uint32_t base, uint32_t *out) {
     const __m512i numbers = _mm512_set_epi64(
         0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928, 0x2726252423222120,
         0x1F1E1D1C1B1A1918, 0x1716151413121110, 0x0F0E0D0C0B0A0908, 0x0706050403020100);
-    __m512i packed = _mm512_maskz_compress_epi8(mask, numbers);
+    /* On Zen, the form that zeroes waits for whatever its register held. */
+    __m512i packed = _mm512_mask_compress_epi8(numbers, mask, numbers);
     for (int left = (int)tp_mask_count(mask);; left -= 16, out += 16) {
         const __m512i wide = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(packed));
         _mm512_storeu_si512(out, _mm512_add_epi32(wide, _mm512_set1_epi32((int)base)));
-        if (left <= 16) return;
+        if (G_LIKELY(left <= 16)) return;
         packed = _mm512_alignr_epi32(packed, packed, 4);
     }
 #else
@@ -155,6 +156,42 @@ TP_INLINE void tp_mask_positions(uint64_t mask, uint32_t base, uint32_t *out) {
             *out++ = position;
         }
     } while (mask != 0);
+#endif
+}
+
+/* A bit for each word. */
+TP_INLINE uint64_t tp_words_equal(tp_words a, tp_words b) {
+#if TP_VECTOR_BYTES == 64
+    return _mm512_cmpeq_epi64_mask((__m512i)a, (__m512i)b);
+#elif TP_VECTOR_BYTES == 32
+    return (uint32_t)_mm256_movemask_pd((__m256d)(a == b));
+#else
+    return (uint64_t)(a[0] == b[0]) | (uint64_t)(a[1] == b[1]) << 1;
+#endif
+}
+
+/* Two words from each of the places. */
+TP_INLINE tp_words tp_words_load_pairs(const void *const *places) {
+#if TP_VECTOR_BYTES == 64
+    __m512i words = _mm512_castsi128_si512(_mm_loadu_si128(places[0]));
+    words = _mm512_inserti32x4(words, _mm_loadu_si128(places[1]), 1);
+    words = _mm512_inserti32x4(words, _mm_loadu_si128(places[2]), 2);
+    return (tp_words)_mm512_inserti32x4(words, _mm_loadu_si128(places[3]), 3);
+#elif TP_VECTOR_BYTES == 32
+    return (tp_words)_mm256_loadu2_m128i(places[1], places[0]);
+#else
+    return (tp_words)tp_bytes_load(places[0]);
+#endif
+}
+
+/* Gives 0 for 64 bits or more. */
+TP_INLINE tp_words tp_words_shift_up(tp_words words, tp_words bits) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_sllv_epi64((__m512i)words, (__m512i)bits);
+#elif TP_VECTOR_BYTES == 32
+    return (tp_words)_mm256_sllv_epi64((__m256i)words, (__m256i)bits);
+#else
+    return words << (bits & 63) & (tp_words)(bits < 64);
 #endif
 }
 
@@ -173,18 +210,27 @@ TP_INLINE tp_words tp_words_multiply(tp_words words, uint32_t factor) {
     return tp_words_multiply_halves(words, (tp_words){0} + factor);
 }
 
+/* In each half of a word, the sum of its digits, each times its byte of `by_byte` and its pair's
+ * short of `by_pair`. */
+TP_INLINE tp_words tp_words_weigh(tp_words digits, uint64_t by_byte, uint64_t by_pair) {
+    const tp_words bytes = (tp_words){0} + by_byte, pairs = (tp_words){0} + by_pair;
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_madd_epi16(_mm512_maddubs_epi16((__m512i)digits, (__m512i)bytes),
+                                       (__m512i)pairs);
+#elif TP_VECTOR_BYTES == 32
+    return (tp_words)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)digits, (__m256i)bytes),
+                                       (__m256i)pairs);
+#else
+    const tp_ints twos = (tp_ints)(((tp_shorts)digits & 0xFF) * ((tp_shorts)bytes & 0xFF) +
+                                   ((tp_shorts)digits >> 8) * ((tp_shorts)bytes >> 8));
+    return (tp_words)((twos & 0xFFFF) * ((tp_ints)pairs & 0xFFFF) +
+                      (twos >> 16) * ((tp_ints)pairs >> 16));
+#endif
+}
+
 /* The number that each word's eight bytes make as decimal digits, the first the highest. */
 TP_INLINE tp_words tp_words_digits(tp_words digits) {
-#if TP_VECTOR_BYTES == 64
-    const __m512i twos = _mm512_maddubs_epi16((__m512i)digits, _mm512_set1_epi16(0x010A));
-    const tp_words fours = (tp_words)_mm512_madd_epi16(twos, _mm512_set1_epi32(0x00010064));
-#elif TP_VECTOR_BYTES == 32
-    const __m256i twos = _mm256_maddubs_epi16((__m256i)digits, _mm256_set1_epi16(0x010A));
-    const tp_words fours = (tp_words)_mm256_madd_epi16(twos, _mm256_set1_epi32(0x00010064));
-#else
-    const tp_ints twos = (tp_ints)(((tp_shorts)digits & 0xFF) * 10 + ((tp_shorts)digits >> 8));
-    const tp_words fours = (tp_words)((twos & 0xFFFF) * 100 + (twos >> 16));
-#endif
+    const tp_words fours = tp_words_weigh(digits, 0x010A010A010A010A, 0x0001006400010064);
     return tp_words_multiply(fours, 10000) + (fours >> 32);
 }
 

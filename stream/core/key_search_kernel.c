@@ -2,69 +2,84 @@
 #include "stream/core/key_search.h"
 #include "stream/core/lanes.h"
 
+enum { PAIRS = TP_LANES / 2 };
+
 typedef struct probes {
-    _Alignas(64) uint64_t first[TP_BATCH_ROWS], second[TP_BATCH_ROWS], size[TP_BATCH_ROWS];
+    _Alignas(64) uint64_t words[TP_BATCH_ROWS][2];
 } probes;
 
-/* Matches no key. */
-#define NO_SIZE (UINT32_MAX - 1)
+/* A second word that no key has. */
+#define NO_MATCH UINT64_MAX
 
-TP_INLINE tp_words first_bytes(tp_words words, tp_words count) {
-    return words & (~(tp_words_all(UINT64_MAX) << (count * 8 & 63)) |
-                    tp_words_above(count, tp_words_all(7)));
+TP_INLINE void add_probes(tp_words first, tp_words second, size_t row, probes *sought,
+                          uint64_t *hashes) {
+    tp_words_store_pairs(sought->words[row], first, second);
+    tp_words_store(hashes + row, TP_KEY_HASH(tp_words_multiply, first, second));
 }
 
 static void make_probes(const tp_cell *cells, size_t count, probes *sought, uint64_t *hashes) {
-    size_t row = 0;
-    for (; row + TP_LANES <= count; row += TP_LANES) {
-        const tp_words sizes = tp_cells_sizes(cells + row),
-                       longer = tp_words_above(sizes, tp_words_all(8));
-        const tp_words first = first_bytes(tp_cells_words(cells + row, false, 0), sizes);
-        const bool has_second = tp_words_any(longer);
-        tp_words second = {0};
-        if (has_second)
-            second = first_bytes(tp_cells_words(tp_cells_anew(cells + row), false, 8),
-                                 (sizes - 8) & longer);
-        tp_words_store(sought->first + row, first);
-        tp_words_store(sought->second + row, second);
-        tp_words_store(sought->size + row, sizes);
-        tp_words_store(hashes + row, TP_KEY_HASH(tp_words_multiply, first, second));
-        if (!has_second || !tp_words_any(tp_words_above(sizes, tp_words_all(TP_KEY_INLINE_BYTES))))
+    for (size_t row = 0; row < count; row += TP_LANES) {
+        const tp_words sizes = tp_cells_sizes(cells + row);
+        const tp_words first = tp_cells_words(cells + row, false, 0) & tp_words_first_bytes(sizes);
+        if (!tp_words_any(8 - sizes)) {
+            add_probes(first, TP_KEY_SECOND_WORD(0, sizes), row, sought, hashes);
             continue;
+        }
+        const tp_words second = tp_cells_words(tp_cells_anew(cells + row), false, 8) &
+                                tp_words_first_bytes(sizes - 8) &
+                                tp_words_above(sizes, tp_words_all(8));
+        add_probes(first, TP_KEY_SECOND_WORD(second, sizes), row, sought, hashes);
+        if (!tp_words_any(TP_KEY_INLINE_BYTES - sizes)) continue;
         for (size_t at = row; at < row + TP_LANES; at++) {
             if (cells[at].size <= TP_KEY_INLINE_BYTES) continue;
             hashes[at] = tp_key_hash(cells[at]);
-            sought->size[at] = NO_SIZE;
+            sought->words[at][1] = NO_MATCH;
         }
     }
-    for (; row < count; row++) {
-        hashes[row] = tp_key_hash(cells[row]);
-        sought->first[row] = sought->second[row] = sought->size[row] = NO_SIZE;
-    }
+}
+
+/* An empty slot gives the entry before the first: the buffer's padding, which is zeros. */
+static void read_slots(const tp_keys *keys, const uint64_t *hashes, size_t count,
+                       uint32_t *restrict ids) {
+    const uint32_t *slots = keys->slots, mask = keys->slot_mask;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < count; row++) ids[row] = slots[hashes[row] & mask] - 1;
+    for (size_t row = 0; mask >= TP_NEAR_SLOTS && row < count; row++)
+        __builtin_prefetch(tp_keys_at(keys, 0) + (int32_t)ids[row]);
+}
+
+/* Two bits for each row, both set if its entry is what was sought. */
+TP_INLINE uint64_t compare(const tp_key *entries, const uint32_t *ids,
+                           const uint64_t (*sought)[2]) {
+    const void *found[PAIRS];
+#pragma GCC unroll 4
+    for (int i = 0; i < PAIRS; i++) found[i] = entries + (int32_t)ids[i];
+    return tp_words_equal(tp_words_load_pairs(found), tp_words_load(sought));
 }
 
 void TP_PER_TARGET(tp_key_search)(const tp_keys *keys, const tp_cell *cells, uint32_t count,
                                   uint32_t *restrict ids, tp_key_misses *restrict misses) {
+    enum { STEP = 32 };
+    const size_t whole = count - count % STEP;
     probes sought;
-    make_probes(cells, count, &sought, misses->hashes);
-    const uint32_t *slots = keys->slots, mask = keys->slot_mask;
-    /* An empty slot leads to the buffer's padding. */
-    const tp_key *before_first = tp_keys_at(keys, 0) - 1;
-    if (mask >= TP_NEAR_SLOTS) {
-        for (size_t row = 0; row < count; row++)
-            __builtin_prefetch(slots + (misses->hashes[row] & mask));
-        for (size_t row = 0; row < count; row++)
-            __builtin_prefetch(before_first + slots[misses->hashes[row] & mask]);
+    make_probes(cells, whole, &sought, misses->hashes);
+    read_slots(keys, misses->hashes, whole, ids);
+    const tp_key *entries = tp_keys_at(keys, 0);
+    uint64_t wrong[TP_BATCH_ROWS / STEP];
+    for (size_t row = 0; row < whole; row += STEP) {
+        uint64_t bits = 0;
+#pragma GCC unroll 8
+        for (size_t at = 0; at < STEP; at += PAIRS)
+            bits |= compare(entries, ids + row + at, sought.words + row + at) << 2 * at;
+        wrong[row / STEP] = ~(bits & bits >> 1) & 0x5555555555555555;
     }
     uint16_t *missed = misses->rows;
-    for (size_t row = 0; row < count; row++) {
-        const uint32_t slot = slots[misses->hashes[row] & mask];
-        const tp_key *key = before_first + slot;
-        ids[row] = slot - 1;
-        const uint64_t difference = (key->words[0] ^ sought.first[row]) |
-                                    (key->words[1] ^ sought.second[row]) |
-                                    (key->size ^ sought.size[row]);
-        if (G_UNLIKELY(difference != 0) || G_UNLIKELY(slot == 0)) *missed++ = (uint16_t)row;
+    for (size_t row = 0; row < whole; row += STEP)
+        for (uint64_t bits = wrong[row / STEP]; bits != 0; bits &= bits - 1)
+            *missed++ = (uint16_t)(row + tp_mask_first(bits) / 2);
+    for (size_t row = whole; row < count; row++) {
+        misses->hashes[row] = tp_key_hash(cells[row]);
+        *missed++ = (uint16_t)row;
     }
     misses->count = (uint32_t)(missed - misses->rows);
 }

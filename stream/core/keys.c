@@ -20,9 +20,10 @@ typedef struct probe {
 } probe;
 
 TP_INLINE probe probe_of(tp_cell cell) {
-    const char *mask = (const char *)ones_then_zeros + TP_KEY_INLINE_BYTES - cell.size;
+    const char *mask = (const char *)ones_then_zeros + sizeof(probe) - cell.size;
+    const uint64_t second = tp_load64(cell.data + 8) & tp_load64(mask + 8);
     return (probe){
-        {tp_load64(cell.data) & tp_load64(mask), tp_load64(cell.data + 8) & tp_load64(mask + 8)}};
+        {tp_load64(cell.data) & tp_load64(mask), TP_KEY_SECOND_WORD(second, (uint64_t)cell.size)}};
 }
 
 TP_INLINE uint64_t times_low_half(uint64_t word, uint32_t factor) {
@@ -123,14 +124,13 @@ TP_INLINE uint32_t find(tp_keys *keys, tp_cell cell, uint32_t hash) {
         const uint32_t slot = keys->slots[at & keys->slot_mask];
         if (G_UNLIKELY(slot == 0)) return add_key(keys, cell);
         const tp_key *key = tp_keys_at(keys, slot - 1);
-        if (G_LIKELY(((key->words[0] ^ sought.words[0]) | (key->words[1] ^ sought.words[1]) |
-                      (key->size ^ cell.size)) == 0))
+        if (G_LIKELY(key->words[0] == sought.words[0] && key->words[1] == sought.words[1]))
             return slot - 1;
     }
 }
 
 void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
-    enum { FEW = 8 };
+    enum { FEW = 32 };
     if (G_UNLIKELY(keys->slots == NULL)) {
         resize(keys, FIRST_SLOTS);
         tp_buffer_reserve(&keys->entries, sizeof(tp_key));

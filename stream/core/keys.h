@@ -4,11 +4,11 @@
 #include "stream/core/buffer.h"
 #include "stream/core/kernel.h"
 
-enum { TP_KEY_INLINE_BYTES = 16 };
+enum { TP_KEY_INLINE_BYTES = 15 };
 
 typedef struct tp_key {
     union {
-        uint64_t words[2]; /* A short key, padded with zeros. */
+        uint64_t words[2]; /* A short key, zeros, and in the last byte its size plus one. */
         struct {
             uint64_t hash;
             char *text;

@@ -5,6 +5,8 @@
 
 enum { TP_LANES = TP_VECTOR_BYTES / 8 };
 
+#define TP_SIGN_BIT (UINT64_C(1) << 63)
+
 #if TP_VECTOR_BYTES == 64
 #define TP_EACH_LANE(of) of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7)
 #elif TP_VECTOR_BYTES == 32
@@ -30,6 +32,11 @@ TP_INLINE tp_words tp_words_pick(tp_words mask, tp_words yes, tp_words no) {
     return (mask & yes) | (~mask & no);
 }
 
+/* Ones in the first `count` bytes of each word, or in all. */
+TP_INLINE tp_words tp_words_first_bytes(tp_words count) {
+    return ~tp_words_shift_up(tp_words_all(UINT64_MAX), count * 8);
+}
+
 /* Writes TP_LANES pairs of words, such as cells or decimals. */
 TP_INLINE void tp_words_store_pairs(void *to, tp_words first, tp_words second) {
 #define TP_LOW_PAIRS(lane) ((lane) / 2 + (lane) % 2 * TP_LANES)
@@ -39,11 +46,23 @@ TP_INLINE void tp_words_store_pairs(void *to, tp_words first, tp_words second) {
                    __builtin_shufflevector(first, second, TP_EACH_LANE(TP_HIGH_PAIRS)));
 }
 
+typedef struct tp_word_pairs {
+    tp_words first, second;
+} tp_word_pairs;
+
+/* Reads what that writes. */
+TP_INLINE tp_word_pairs tp_words_split_pairs(const void *from) {
+#define TP_EVEN(lane) (2 * (lane))
+#define TP_ODD(lane) (2 * (lane) + 1)
+    const tp_words low = tp_words_load(from);
+    const tp_words high = tp_words_load((const char *)from + TP_VECTOR_BYTES);
+    return (tp_word_pairs){__builtin_shufflevector(low, high, TP_EACH_LANE(TP_EVEN)),
+                           __builtin_shufflevector(low, high, TP_EACH_LANE(TP_ODD))};
+}
+
 TP_INLINE tp_words tp_cells_sizes(const tp_cell *cells) {
     static_assert(sizeof(tp_cell) == 16 && offsetof(tp_cell, size) == 8, "sizes are odd words");
-#define TP_ODD(lane) (2 * (lane) + 1)
-    const tp_words first = tp_words_load(cells), second = tp_words_load(cells + TP_LANES / 2);
-    return __builtin_shufflevector(first, second, TP_EACH_LANE(TP_ODD)) & UINT32_MAX;
+    return tp_words_split_pairs(cells).second & UINT32_MAX;
 }
 
 /* The eight bytes at `at` from the start, or from the end, of each cell. */

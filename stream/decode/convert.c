@@ -62,8 +62,9 @@ static tp_numbers_seen convert_quotes(const tp_conversion *c, const tp_selection
     const tp_numbers_seen bids = convert_numbers(c, selection, TP_ROLE_BID, low, batch->currency);
     const tp_numbers_seen asks = convert_numbers(c, selection, TP_ROLE_ASK, high, batch->currency);
     const tp_number_kernel *kernel = TP_KERNEL_PICK(c->page->plan->kernel, tp_numbers);
-    return (tp_numbers_seen){.none = kernel->join_sides(low, high, selection->count, batch->price),
-                             .bad = bids.bad || asks.bad};
+    return (tp_numbers_seen){
+        .none = kernel->join_sides(low, high, selection->count, batch->price, kept),
+        .bad = bids.bad || asks.bad};
 }
 
 static tp_numbers_seen convert_prices(const tp_conversion *c, const tp_selection *selection,

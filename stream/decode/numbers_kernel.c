@@ -6,52 +6,54 @@
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 
-/* UNREAD is more places than any factor is for. */
-enum { VECTORS = TP_BATCH_ROWS / TP_LANES, UNREAD = 15 };
+enum { VECTORS = TP_BATCH_ROWS / TP_LANES };
 
 typedef struct digits {
     tp_words value;
-    tp_words places;   /* Digits after the mark. */
-    tp_words has_mark; /* All ones, or 0. */
-    tp_words wrong;    /* Not 0 if there is anything but digits and one mark. */
+    tp_words places;     /* Digits after the mark. */
+    tp_words has_mark;   /* All ones, or 0. */
+    tp_words unfinished; /* Not 0 if the mark comes last. Alone, it would read as 0. */
+    tp_words wrong;      /* Not 0 if there is anything but digits and one mark. */
 } digits;
 
-/* Reads the last `size` characters (at most 8) of each word. */
-TP_INLINE digits read_word(tp_words text, tp_words size, char mark) {
-    const tp_words bytes =
-        (text ^ EACH_BYTE('0')) & ~(tp_words_all(UINT64_MAX) >> size * 4 >> size * 4);
+/* Reads the first characters of each word, and leaves out the `spare` last. */
+TP_INLINE digits read_word(tp_words text, tp_words spare, char mark) {
+    const tp_words bytes = tp_words_shift_up(text ^ EACH_BYTE('0'), spare * 8);
     const tp_words at_mark = (tp_words)((tp_bytes)bytes == (uint8_t)(mark ^ '0'));
-    const tp_words mark_bits = at_mark & EACH_BYTE(1);
-    const tp_words has_mark = (tp_words)(mark_bits != 0);
-    const tp_words before = (mark_bits - 1) & has_mark, after = ~(before | at_mark);
-    return (digits){.value = tp_words_digits((bytes & before) << 8 | (bytes & after)),
-                    .places = tp_words_sum_bytes(after & has_mark & EACH_BYTE(1)),
+    const tp_words mark_bits = at_mark & EACH_BYTE(1), below = mark_bits - 1;
+    const tp_words has_mark = (tp_words)(mark_bits != 0), after = ~(below | at_mark);
+    const tp_words joined = tp_words_pick(has_mark, (bytes & below) << 8 | (bytes & after), bytes);
+    return (digits){.value = tp_words_digits(joined),
+                    .places = tp_words_sum_bytes(after & EACH_BYTE(1)),
                     .has_mark = has_mark,
-                    .wrong = ((tp_words)((tp_bytes)bytes > 9) & ~at_mark) |
-                             (mark_bits & (mark_bits - 1))};
+                    .unfinished = at_mark & TP_SIGN_BIT,
+                    .wrong = (((joined + EACH_BYTE(0x76)) | joined) & EACH_BYTE(0x80)) |
+                             (mark_bits & below)};
 }
 
+/* `front` is a cell's first word. So is `back`, or its last if it has more. */
 TP_INLINE digits read_two_words(tp_words front, tp_words back, tp_words size, char mark) {
     const tp_words is_long = tp_words_above(size, tp_words_all(8));
-    const tp_words too_long = tp_words_above(size, tp_words_all(16));
-    const digits low = read_word(back, tp_words_pick(is_long, tp_words_all(8), size), mark);
-    const digits high = read_word(front, (size - 8) & is_long & ~too_long, mark);
+    const digits low = read_word(tp_words_pick(is_long, back, front), (8 - size) & ~is_long, mark);
+    const digits high = read_word(front, 16 - size, mark);
     const tp_words weight =
         tp_words_pick(low.has_mark, tp_words_all(10000000), tp_words_all(100000000));
     const tp_words value = tp_words_multiply_halves(high.value, weight) + low.value;
     return (digits){.value = value,
                     .places = tp_words_pick(high.has_mark, high.places + 8, low.places),
-                    .wrong = low.wrong | high.wrong | (low.has_mark & high.has_mark) | too_long |
-                             tp_words_above(value, tp_words_all(999999999999999))};
+                    .unfinished = low.unfinished,
+                    .wrong = low.wrong | high.wrong | (low.has_mark & high.has_mark) |
+                             ((16 - size) | (999999999999999 - value)) >> 63};
 }
 
 /* The factors are below 2^41 and the values below 2^50, so the middle terms cannot overflow. */
-TP_INLINE void store_products(tp_decimal *out, tp_words values, tp_words factors, bool is_long) {
+TP_INLINE void store_products(tp_decimal *out, tp_words values, tp_words factors, tp_words none,
+                              bool is_long) {
     const tp_words low = tp_words_multiply_halves(values, factors);
-    tp_words middle = tp_words_multiply_halves(values, factors >> 32) + (low >> 32), high = {0};
+    tp_words middle = tp_words_multiply_halves(values, factors >> 32) + (low >> 32), high = none;
     if (is_long) {
         middle += tp_words_multiply_halves(values >> 32, factors);
-        high = tp_words_multiply_halves(values >> 32, factors >> 32);
+        high |= tp_words_multiply_halves(values >> 32, factors >> 32);
     }
     tp_words_store_pairs(out, (low & UINT32_MAX) | middle << 32, high + (middle >> 32));
 }
@@ -71,12 +73,10 @@ typedef struct column {
     tp_numbers_seen seen;
 } column;
 
-static void convert_other(column *c, size_t row, bool is_zero) {
-    const tp_cell cell = c->cells[row];
-    tp_decimal value = c->rules->keep_zero && cell.size > 0 ? 0 : TP_NO_VALUE;
-    const bool known = cell.size == 0 || (is_zero && cell.data[0] == '0');
+static void convert_other(column *c, size_t row) {
+    tp_decimal value = TP_NO_VALUE;
     tp_cell *currency = c->rules->listed ? &c->currencies[row] : NULL;
-    const bool bad = !known && tp_number_parse(cell, c->rules, &value, currency) != TP_NUMBER_OK;
+    const bool bad = tp_number_parse(c->cells[row], c->rules, &value, currency) != TP_NUMBER_OK;
     c->values[row] = bad ? TP_BAD_VALUE : value;
     c->seen.bad |= bad;
     c->seen.none |= value == TP_NO_VALUE;
@@ -85,22 +85,22 @@ static void convert_other(column *c, size_t row, bool is_zero) {
 
 /* A column between passes. One loop for all would wait on its own long chain of steps. */
 typedef struct halfway {
-    tp_words words[VECTORS]; /* Each cell's last eight bytes; then its value. */
-    tp_words sizes[VECTORS]; /* Its size; then its places, or UNREAD. */
-    tp_words fronts[VECTORS];
+    tp_words words[VECTORS]; /* Each cell's first eight bytes; then its value. */
+    tp_words sizes[VECTORS];
+    tp_words places[VECTORS]; /* Of a long column, at first each cell's last eight bytes. */
 } halfway;
 
 /* Returns whether some cell is longer than a word. */
 static bool fetch_words(const tp_cell *cells, size_t vectors, halfway *work) {
     tp_words shortfall = {0};
     for (size_t i = 0; i < vectors; i++) {
-        work->words[i] = tp_cells_words(cells + i * TP_LANES, true, -8);
+        work->words[i] = tp_cells_words(cells + i * TP_LANES, false, 0);
         work->sizes[i] = tp_cells_sizes(cells + i * TP_LANES);
         shortfall |= 8 - work->sizes[i];
     }
     const bool is_long = tp_words_any(shortfall);
     for (size_t i = 0; is_long && i < vectors; i++)
-        work->fronts[i] = tp_cells_words(cells + i * TP_LANES, true, -16);
+        work->places[i] = tp_cells_words(cells + i * TP_LANES, true, -8);
     return is_long;
 }
 
@@ -108,25 +108,30 @@ TP_INLINE void convert_vectors(column *c, size_t vectors, halfway *work, bool is
     const char mark = c->rules->mark == ',' ? ',' : '.';
     for (size_t i = 0; i < vectors; i++) {
         const digits read =
-            is_long ? read_two_words(work->fronts[i], work->words[i], work->sizes[i], mark)
-                    : read_word(work->words[i], work->sizes[i], mark);
+            is_long ? read_two_words(work->words[i], work->places[i], work->sizes[i], mark)
+                    : read_word(work->words[i], 8 - work->sizes[i], mark);
         work->words[i] = read.value;
-        work->sizes[i] = read.places | ((tp_words)(read.wrong != 0) & UNREAD);
+        work->places[i] = read.places | (tp_words)((read.wrong | read.unfinished) != 0);
     }
-    uint64_t by_places[UNREAD + 1] = {0};
+    uint64_t by_places[16] = {0}; /* What could not be read looks up the last. */
     make_factors(c->rules->scale, by_places);
     tp_decimal *values = c->values;
+    /* Where 0 is a value, a cell must be empty to have none. */
+    const tp_words *tells_none = c->rules->keep_zero ? work->sizes : work->words;
+    tp_words any_none = {0};
+    uint16_t others[TP_BATCH_ROWS];
+    size_t other_count = 0;
     for (size_t i = 0; i < vectors; i++) {
-        const tp_words factors = tp_words_look_up(by_places, work->sizes[i]);
-        store_products(values + i * TP_LANES, work->words[i], factors, is_long);
-        /* Only 0 has its top bit set once 1 is taken away. */
-        const tp_words other = ((factors - 1) | (work->words[i] - 1)) & UINT64_C(1) << 63;
-        for (uint64_t lanes = tp_bytes_mask((tp_bytes)other); G_UNLIKELY(lanes != 0);
-             lanes &= lanes - 1) {
-            const size_t lane = tp_mask_first(lanes) / 8;
-            convert_other(c, i * TP_LANES + lane, by_places[work->sizes[i][lane] & UNREAD] != 0);
-        }
+        const tp_words factors = tp_words_look_up(by_places, work->places[i]);
+        const tp_words none = (tells_none[i] - 1) & TP_SIGN_BIT;
+        store_products(values + i * TP_LANES, work->words[i], factors, none, is_long);
+        any_none |= none;
+        for (uint64_t lanes = tp_words_equal(factors, (tp_words){0}); G_UNLIKELY(lanes != 0);
+             lanes &= lanes - 1)
+            others[other_count++] = (uint16_t)(i * TP_LANES + tp_mask_first(lanes));
     }
+    c->seen.none = tp_words_any(any_none);
+    for (size_t i = 0; i < other_count; i++) convert_other(c, others[i]);
 }
 
 static tp_numbers_seen convert(const tp_cell *cells, uint32_t count, const tp_number_rules *rules,
@@ -139,7 +144,7 @@ static tp_numbers_seen convert(const tp_cell *cells, uint32_t count, const tp_nu
         convert_vectors(&c, vectors, &work, true);
     else
         convert_vectors(&c, vectors, &work, false);
-    for (size_t row = vectors * TP_LANES; row < count; row++) convert_other(&c, row, false);
+    for (size_t row = vectors * TP_LANES; row < count; row++) convert_other(&c, row);
     return c.seen;
 }
 
@@ -152,24 +157,38 @@ static bool join_one(tp_decimal *bid, tp_decimal *ask, tp_decimal *price) {
     return *price == TP_NO_VALUE;
 }
 
-/* Where no number needs more than 63 bits, the words can be taken one by one. */
-static bool join_sides(tp_decimal *bids, tp_decimal *asks, uint32_t count, tp_decimal *prices) {
-    enum { AT_ONCE = TP_LANES / 2 };
-#define WIDE_BITS(lane) ((lane) % 2 == 0 ? UINT64_C(1) << 63 : UINT64_MAX)
-    const tp_words wide_bits = {TP_EACH_LANE(WIDE_BITS)};
+/* Takes quotes whose sides are missing or need no more than 63 bits; false if there is another. */
+TP_INLINE bool join_lanes(tp_decimal *bids, tp_decimal *asks, tp_decimal *prices, bool sides,
+                          tp_words *any_none) {
+    const tp_word_pairs bid = tp_words_split_pairs(bids), ask = tp_words_split_pairs(asks);
+    const tp_words no_bid = (tp_words)(bid.second != 0), no_ask = (tp_words)(ask.second != 0);
+    const tp_words other = ((bid.second | ask.second) & ~TP_SIGN_BIT) |
+                           (bid.first & (no_bid | TP_SIGN_BIT)) |
+                           (ask.first & (no_ask | TP_SIGN_BIT));
+    if (G_UNLIKELY(tp_words_equal(other, (tp_words){0}) != (1 << TP_LANES) - 1)) return false;
+    const tp_words one = bid.first | (ask.first & no_bid), two = ask.first | (bid.first & no_ask);
+    const tp_words none = bid.second & ask.second;
+    *any_none |= none;
+    tp_words_store_pairs(prices, (one + two) >> 1, none);
+    if (!sides) return true;
+    const tp_words crossed = tp_words_above(one, two);
+    tp_words_store_pairs(bids, tp_words_pick(crossed, two, one), none);
+    tp_words_store_pairs(asks, tp_words_pick(crossed, one, two), none);
+    return true;
+}
+
+static bool join_sides(tp_decimal *bids, tp_decimal *asks, uint32_t count, tp_decimal *prices,
+                       bool sides) {
+    tp_words any_none = {0};
     bool none = false;
-    uint32_t row = 0;
-    for (; row + AT_ONCE <= count; row += AT_ONCE) {
-        const tp_words bid = tp_words_load(bids + row), ask = tp_words_load(asks + row);
-        tp_words_store(prices + row, (bid + ask) >> 1);
-        if (G_LIKELY(!tp_words_any((tp_words)(((bid | ask) & wide_bits) != 0) |
-                                   tp_words_above(bid, ask))))
+    for (size_t row = 0; row < count; row += TP_LANES) {
+        if (row + TP_LANES <= count &&
+            join_lanes(bids + row, asks + row, prices + row, sides, &any_none))
             continue;
-        for (uint32_t i = row; i < row + AT_ONCE; i++)
+        for (size_t i = row; i < MIN(row + TP_LANES, count); i++)
             none |= join_one(bids + i, asks + i, prices + i);
     }
-    for (; row < count; row++) none |= join_one(bids + row, asks + row, prices + row);
-    return none;
+    return none || tp_words_any(any_none);
 }
 
 const tp_number_kernel TP_PER_TARGET(tp_numbers) = {convert, join_sides};

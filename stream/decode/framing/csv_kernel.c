@@ -4,50 +4,60 @@
 /* Room for marks is made a stretch at a time, so that it follows what the text holds. */
 enum { STRETCH_BYTES = 16 << 10, SPARE_ENTRIES = 80 };
 
+/* What the scan looks out for. It starts with the least, and goes up when a block needs more. */
+typedef enum care { FOR_MARKS, FOR_SPACES, FOR_QUOTES, STOPPED } care;
+
+typedef struct scanner {
+    const char *text;
+    tp_dialect dialect;
+    uint32_t at, count; /* The next block, and the marks before it. */
+    uint32_t *positions, *firsts;
+    /* Each 1 if the byte before the block is such a one. */
+    uint64_t after_mark, after_edge, after_space, after_close;
+    uint64_t inside; /* All ones if the block starts within quotes. */
+    uint64_t quoted, escaped, untidy, returns;
+    tp_bytes all;
+} scanner;
+
 /* One block's masks. */
 typedef struct block {
     const char *text;
     uint64_t ends, marks, quotes;
-    uint64_t low; /* Spaces, control characters and all outside ASCII, unless they are marks. */
+    uint64_t returns; /* CRs that are part of a line end. */
 } block;
 
-/* What the blocks so far have shown, and whether the last one ended within quotes or with one. */
-typedef struct notes {
-    uint64_t inside, close;
-    uint64_t quoted, escaped, untidy, returns, wide;
-} notes;
-
-/* Takes quoted separators out of the marks. Returns the bytes at which the quoting is not plain. */
-TP_INLINE uint64_t apply_quotes(block *b, uint64_t after_mark, uint64_t returns, notes *seen) {
-    const uint64_t inside = tp_mask_parity(b->quotes) ^ seen->inside;
-    const uint64_t opens = b->quotes & inside, closes = b->quotes & ~inside;
-    const uint64_t after_close = closes << 1 | seen->close;
-    b->marks &= ~inside;
-    const uint64_t may_open = b->marks << 1 | after_mark | after_close;
-    seen->quoted |= b->quotes;
-    seen->escaped |= opens & after_close;
-    seen->inside = (uint64_t)((int64_t)inside >> 63);
-    seen->close = closes >> 63;
-    return (b->ends & inside) | (opens & ~may_open) |
-           (after_close & ~(b->marks | b->quotes | returns));
+/* The bytes that follow those of `mask`. */
+TP_INLINE uint64_t following(uint64_t mask, uint64_t *carry) {
+    const uint64_t next = 2 * mask + *carry;
+    *carry = mask >> 63;
+    return next;
 }
 
-/* Notes what stands at the edges of cells, and returns the CRs that are part of a line end. */
-TP_INLINE uint64_t note_edges(const block *b, tp_dialect dialect, uint64_t after_mark,
-                              notes *seen) {
-    const char next = b->text[TP_BLOCK_BYTES];
-    const uint64_t ends_next = (uint64_t)(next == dialect.newline) << 63;
-    const uint64_t returns = tp_block_match(b->text, '\r') & b->low & (b->ends >> 1 | ends_next);
-    seen->returns |= returns;
-    seen->wide |= tp_bytes_mask(tp_block_union(b->text));
-    if (seen->untidy != 0) return returns;
-    const uint64_t edges = b->marks | b->quotes | returns;
-    const bool edge_next = next == dialect.delimiter || next == '"' || next == '\r';
-    const uint64_t edge_before = after_mark | (b->text[-1] == '"');
-    const uint64_t beside =
-        edges << 1 | edge_before | edges >> 1 | ends_next | (uint64_t)edge_next << 63;
-    seen->untidy |= b->low & ~returns & beside;
-    return returns;
+/* Notes what stands at the edges of cells. Control characters and all outside ASCII may be
+ * spaces. */
+TP_INLINE void note_edges(scanner *s, block *b, uint64_t within) {
+    const uint64_t low = tp_block_below(b->text, '!') & within & ~b->marks;
+    const uint64_t ends_next = (uint64_t)(b->text[TP_BLOCK_BYTES] == s->dialect.newline) << 63;
+    b->returns = tp_block_match(b->text, '\r') & low & (b->ends >> 1 | ends_next);
+    const uint64_t spaces = low & ~b->returns, edges = b->marks | b->quotes | b->returns;
+    s->untidy |=
+        (spaces & following(edges, &s->after_edge)) | (edges & following(spaces, &s->after_space));
+    s->returns |= b->returns;
+    s->all |= tp_block_union(b->text);
+}
+
+/* Takes quoted separators out of the marks. Returns the bytes at which the quoting is not plain. */
+TP_INLINE uint64_t apply_quotes(scanner *s, block *b) {
+    const uint64_t inside = tp_mask_parity(b->quotes) ^ s->inside;
+    const uint64_t opens = b->quotes & inside;
+    const uint64_t after_close = following(b->quotes & ~inside, &s->after_close);
+    b->marks &= ~inside;
+    const uint64_t may_open = following(b->marks, &s->after_mark) | after_close;
+    s->quoted |= b->quotes;
+    s->escaped |= opens & after_close;
+    s->inside = (uint64_t)((int64_t)inside >> 63);
+    return (b->ends & inside) | (opens & ~may_open) |
+           (after_close & ~(b->marks | b->quotes | b->returns));
 }
 
 /* Writes, for each line end, its number among the marks. */
@@ -59,56 +69,63 @@ TP_INLINE void rank_ends(uint64_t ends, uint64_t marks, uint32_t base, uint32_t 
     } while (ends != 0);
 }
 
-typedef struct scanner {
-    const char *text;
-    uint32_t *positions, *firsts;
-    uint32_t count;      /* Of marks. */
-    uint64_t after_mark; /* 1 if the byte before the block was one. */
-} scanner;
-
-/* Takes the bytes of `within`, or those before the first odd quote, and then returns false. */
-TP_INLINE bool scan_block(scanner *s, tp_dialect dialect, uint32_t at, uint64_t within,
-                          notes *seen) {
-    block b = {.text = s->text + at};
-    b.ends = tp_block_match(b.text, dialect.newline) & within;
-    b.marks = (tp_block_match(b.text, dialect.delimiter) & within) | b.ends;
-    b.quotes = tp_block_match(b.text, '"') & within;
-    b.low = tp_block_not_plain(b.text) & within & ~b.marks;
-    const uint64_t returns =
-        (b.low | seen->untidy) != 0 ? note_edges(&b, dialect, s->after_mark, seen) : 0;
-    uint64_t odd = 0;
-    if ((b.quotes | seen->inside | seen->close) != 0) {
-        odd = apply_quotes(&b, s->after_mark, returns, seen) & within;
+/* Takes the bytes of `within`, unless they need more care. Stops before an odd quote. */
+TP_INLINE care scan_block(scanner *s, care taken, uint64_t within) {
+    block b = {.text = s->text + s->at};
+    b.ends = tp_block_match(b.text, s->dialect.newline) & within;
+    b.marks = (tp_block_match(b.text, s->dialect.delimiter) & within) | b.ends;
+    if (taken == FOR_MARKS) {
+        if ((tp_block_below(b.text, '"' + 1) & ~b.marks) != 0) return FOR_SPACES;
+    } else {
+        const uint64_t quotes = tp_block_match(b.text, '"') & within;
+        if (taken == FOR_SPACES && quotes != 0) return FOR_QUOTES;
+        b.quotes = taken == FOR_QUOTES ? quotes : 0;
+        note_edges(s, &b, within);
     }
+    const uint64_t odd = taken == FOR_QUOTES ? apply_quotes(s, &b) & within : 0;
     if (G_UNLIKELY(odd != 0)) {
         b.marks &= ~odd & (odd - 1);
         b.ends &= b.marks;
     }
-    s->after_mark = b.marks >> 63;
-    tp_mask_positions(b.marks, at, s->positions + s->count);
+    tp_mask_positions(b.marks, s->at, s->positions + s->count);
     rank_ends(b.ends, b.marks, s->count, s->firsts);
     s->count += tp_mask_count(b.marks);
     s->firsts += tp_mask_count(b.ends);
-    return odd == 0;
+    s->at += TP_BLOCK_BYTES;
+    return odd != 0 ? STOPPED : taken;
+}
+
+TP_INLINE care scan_blocks(scanner *shared, care taken, uint32_t end) {
+    scanner s = *shared; /* So that it can stay in registers. */
+    care needed = taken;
+    while (needed == taken && s.at + TP_BLOCK_BYTES <= end)
+        needed = scan_block(&s, taken, UINT64_MAX);
+    if (taken < FOR_QUOTES) s.after_mark = s.positions[s.count - 1] + 1 == s.at;
+    if (taken < FOR_SPACES) s.after_edge = s.after_mark;
+    *shared = s;
+    return needed;
+}
+
+static care scan_stretch(scanner *s, care needed, uint32_t end) {
+    if (needed == FOR_MARKS) needed = scan_blocks(s, FOR_MARKS, end);
+    if (needed == FOR_SPACES) needed = scan_blocks(s, FOR_SPACES, end);
+    if (needed == FOR_QUOTES) needed = scan_blocks(s, FOR_QUOTES, end);
+    if (needed == STOPPED || s->at == end) return needed;
+    return scan_block(s, FOR_QUOTES, (UINT64_C(1) << (end - s->at)) - 1);
 }
 
 static bool scan(tp_frame *frame, tp_dialect dialect, uint32_t until) {
     const size_t room = (STRETCH_BYTES + SPARE_ENTRIES) * sizeof(uint32_t);
     scanner s = {.text = frame->text,
-                 .count = (uint32_t)(frame->entries.size / sizeof(uint32_t)),
-                 .after_mark = 1};
-    notes seen = {0};
-    bool plain = true;
-    for (uint32_t at = frame->consumed; plain && at < until;) {
+                 .dialect = dialect,
+                 .at = frame->consumed,
+                 .count = (uint32_t)(frame->entries.size / sizeof(uint32_t))};
+    care needed = FOR_MARKS;
+    while (needed != STOPPED && s.at < until) {
         tp_buffer_reserve(&frame->entries, room);
         s.positions = (uint32_t *)frame->entries.data;
         s.firsts = (uint32_t *)tp_buffer_reserve(&frame->firsts, room);
-        const uint32_t end = MIN(until, at + STRETCH_BYTES);
-        for (; plain && at + TP_BLOCK_BYTES <= end; at += TP_BLOCK_BYTES)
-            plain = scan_block(&s, dialect, at, UINT64_MAX, &seen);
-        if (plain && at < end)
-            plain = scan_block(&s, dialect, at, (UINT64_C(1) << (end - at)) - 1, &seen);
-        at = end;
+        needed = scan_stretch(&s, needed, MIN(until, s.at + STRETCH_BYTES));
         frame->entries.size = s.count * sizeof(uint32_t);
         frame->firsts.size = (size_t)((char *)s.firsts - frame->firsts.data);
     }
@@ -119,12 +136,12 @@ static bool scan(tp_frame *frame, tp_dialect dialect, uint32_t until) {
     frame->consumed = tp_frame_marks(frame)[last_mark] + 1;
     frame->lines += count - frame->count;
     frame->count = count;
-    frame->quoted |= seen.quoted != 0;
-    frame->escaped |= seen.escaped != 0;
-    frame->untidy |= seen.untidy != 0;
-    frame->has_returns |= seen.returns != 0;
-    frame->wide |= seen.wide != 0;
-    return plain;
+    frame->quoted |= s.quoted != 0;
+    frame->escaped |= s.escaped != 0;
+    frame->untidy |= s.untidy != 0;
+    frame->has_returns |= s.returns != 0;
+    frame->wide |= tp_bytes_mask(s.all) != 0;
+    return needed != STOPPED;
 }
 
 /* A blank row starts with a line end, or with two bytes that are no part of a value. So does a
