@@ -186,6 +186,8 @@ void tp_keys_free(tp_keys *keys) {
     *keys = (tp_keys){0};
 }
 
+void tp_keys_drop_index(tp_keys *keys) { g_clear_pointer(&keys->slots, g_free); }
+
 void tp_keys_clear(tp_keys *keys) {
     if (keys->slots == NULL) return;
     tp_keys cleared = {.slots = g_steal_pointer(&keys->slots),

@@ -34,6 +34,8 @@ typedef struct tp_keys {
 void tp_keys_free(tp_keys *keys);
 /* The same, but it stays ready for as many keys as it had. */
 void tp_keys_clear(tp_keys *keys);
+/* Keeps only what is needed to read the keys by number, and to free them. */
+void tp_keys_drop_index(tp_keys *keys);
 /* Numbers count up from 0, but for those of removed keys, which are given out again. */
 void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids);
 /* The same for one text, which must be padded as a cell is. */

@@ -238,12 +238,12 @@ bool tp_decoder_frame(tp_decoder *decoder, tp_reader *reader, uint64_t turn, tp_
         adopt_layout(decoder, reader);
         g = frame_ahead(decoder, reader, chunk);
     }
-    tp_reader_await_turn(reader, turn);
+    tp_turns_await(&reader->turns, turn);
     const bool ok = reader->failed || take_turn(decoder, reader, chunk, &g, err);
     reader->failed |= !ok;
     if (ended_here) take_back_line_end(reader);
     if (reader->failed) drop_records(decoder);
-    tp_reader_pass_turn(reader);
+    tp_turns_pass(&reader->turns);
     return ok;
 }
 

@@ -22,23 +22,10 @@ void tp_reader_destroy(tp_reader *reader) {
 
 uint64_t tp_reader_take_turn(tp_reader *reader) { return reader->turns_given++; }
 
-void tp_reader_await_turn(tp_reader *reader, uint64_t turn) {
-    for (;;) {
-        const uint32_t seen = tp_signal_read(&reader->turn_passed);
-        if (atomic_load(&reader->turn) == turn) return;
-        tp_signal_wait(&reader->turn_passed, seen);
-    }
-}
-
-void tp_reader_pass_turn(tp_reader *reader) {
-    atomic_fetch_add(&reader->turn, 1);
-    tp_signal_raise(&reader->turn_passed);
-}
-
 void tp_reader_give_up(tp_reader *reader, uint64_t turn) {
-    tp_reader_await_turn(reader, turn);
+    tp_turns_await(&reader->turns, turn);
     reader->failed = true;
-    tp_reader_pass_turn(reader);
+    tp_turns_pass(&reader->turns);
 }
 
 static void want(GArray *wanted, const tp_column *columns, size_t count) {

@@ -2,15 +2,14 @@
  * table, bindings and guesses never change and any thread may read them. */
 #pragma once
 
-#include "stream/core/signal_count.h"
+#include "stream/core/turns.h"
 #include "stream/decode/page.h"
 
 struct tp_reader {
     tp_plan *plan;
     const tp_input *input;
     uint64_t turns_given;
-    _Atomic uint64_t turn;
-    tp_signal_count turn_passed;
+    tp_turns turns;
     bool failed;
 
     atomic_bool settled;
@@ -29,7 +28,5 @@ struct tp_reader {
     size_t wait_for_bytes; /* The carry is not worth framing again until it is this long. */
 };
 
-void tp_reader_await_turn(tp_reader *reader, uint64_t turn);
-void tp_reader_pass_turn(tp_reader *reader);
 /* Sets `settled` if every binding is final. */
 void tp_reader_try_to_settle(tp_reader *reader);
