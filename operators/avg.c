@@ -22,6 +22,38 @@ static void mean_merge(void *state, const void *more) {
     self->ticks += other->ticks;
 }
 
+/* A tally is one number: the count of ticks, above the sum of their prices. Each price is raised by
+ * 2^PRICE_BITS to make it positive. The tally is full when the count reaches the sign bit. */
+enum { PRICE_BITS = 91, COUNT_SHIFT = 110 };
+static_assert(PRICE_BITS + 1 + 128 - COUNT_SHIFT <= COUNT_SHIFT, "the sum stays below the count");
+
+static uint32_t tally_add(void *const *tallies, const tp_batch *batch, uint16_t *filling) {
+    const __int128 one_tick = (__int128)1 << COUNT_SHIFT | (__int128)1 << PRICE_BITS;
+    uint32_t filled = 0;
+    for (size_t row = 0, count = batch->count; row < count; row++) {
+        __int128 *tally = tallies[row];
+        if (G_UNLIKELY(__builtin_add_overflow(*tally, batch->price[row] + one_tick, tally)))
+            filling[filled++] = (uint16_t)row;
+    }
+    return filled;
+}
+
+TP_INLINE void add_tally(mean *self, unsigned __int128 tally) {
+    const unsigned __int128 ticks = tally >> COUNT_SHIFT;
+    tp_sum_add(&self->sum, (tp_decimal)(tally - (ticks << COUNT_SHIFT) - (ticks << PRICE_BITS)));
+    self->ticks += (uint64_t)ticks;
+}
+
+static void tally_widen(void *state, const void *tally) {
+    mean widened = {0};
+    add_tally(&widened, *(const unsigned __int128 *)tally);
+    *(mean *)state = widened;
+}
+
+static void tally_merge(void *state, const void *tally) {
+    add_tally(state, *(const unsigned __int128 *)tally);
+}
+
 static bool mean_is_sound(const void *state) {
     return tp_fold_ticks_are_sound(((const mean *)state)->ticks);
 }
@@ -34,7 +66,9 @@ static void mean_write(const void *state, bool filled, tp_fold_cells *cells) {
 }
 
 tp_operator *tp_avg_create(const tp_operator_setup *setup, tp_error *err) {
+    static const tp_tally tally = {sizeof(__int128), tally_add, tally_widen, tally_merge};
     static const tp_fold fold = {.state_bytes = sizeof(mean),
+                                 .tally = &tally,
                                  .add = mean_add,
                                  .merge = mean_merge,
                                  .is_sound = mean_is_sound,

@@ -106,7 +106,6 @@ tp_operator *tp_finite_tags_create(const tp_tagging *tagging, const tp_operator_
     tp_gather_plan plan = {
         .fold = &counts, .lanes = setup->lanes, .memory_bytes = setup->memory_bytes};
     if (rules->steps > 1) {
-        plan.order = TP_BY_PANE;
         plan.held_panes = (size_t)rules->steps;
         plan.reader_key_bytes = 3 * sizeof(tp_key);
         plan.reader_pane_bytes = sizeof(tp_bag_item) * 3 / 2;

@@ -36,28 +36,28 @@ static bool may_rank(best_counts *best, uint64_t count, size_t top) {
 }
 
 /* A record's key is the ranking (its start and group), the count inverted, and the tag. */
-static bool sort_counts(const tp_tagging *tagging, tp_gather_reader *reader, tp_sorter *sorter,
+static bool sort_counts(const tp_tagging *tagging, tp_states *counts, tp_sorter *sorter,
                         tp_error *err) {
     tp_buffer key = {0};
     best_counts best = {g_array_new(false, false, sizeof(uint64_t)), 0};
-    bool ok = tp_gather_read(reader, err);
-    for (size_t ranking_size = 0; ok && reader->state != NULL;
-         ok = ok && tp_gather_read(reader, err)) {
-        const size_t size = group_size(tagging, reader->key.data);
-        if (ranking_size != NUMBER_BYTES + size ||
-            tp_sort_key_signed(key.data) != reader->pane_ns ||
-            (size > 0 && memcmp(key.data + NUMBER_BYTES, reader->key.data, size) != 0)) {
+    const tp_result *next;
+    bool ok = tp_states_next(counts, &next, err);
+    for (size_t ranking_size = 0; ok && next != NULL;
+         ok = ok && tp_states_next(counts, &next, err)) {
+        const size_t size = group_size(tagging, next->key.data);
+        if (ranking_size != NUMBER_BYTES + size || tp_sort_key_signed(key.data) != next->start_ns ||
+            (size > 0 && memcmp(key.data + NUMBER_BYTES, next->key.data, size) != 0)) {
             key.size = 0;
-            tp_sort_key_add_signed(&key, reader->pane_ns);
-            tp_buffer_append(&key, reader->key.data, size);
+            tp_sort_key_add_signed(&key, next->start_ns);
+            tp_buffer_append(&key, next->key.data, size);
             ranking_size = key.size;
             best = (best_counts){g_array_set_size(best.counts, 0), 0};
         }
-        const uint64_t count = *(const uint64_t *)reader->state;
+        const uint64_t count = *(const uint64_t *)next->state;
         if (!may_rank(&best, count, tagging->top)) continue;
         key.size = ranking_size;
         tp_sort_key_add_count(&key, ~count);
-        tp_buffer_append(&key, reader->key.data + size, reader->key.size - size);
+        tp_buffer_append(&key, next->key.data + size, next->key.size - size);
         ok = tp_sorter_add(sorter, 0, tp_buffer_text(&key), (tp_text){"", 0}, err);
     }
     g_array_unref(best.counts);
@@ -88,48 +88,52 @@ static bool write_sorted(const tp_tagging *tagging, tp_sorter *sorter, tp_edges 
     }
 }
 
-static bool write_apart(const tp_tagging *tagging, tp_gather_reader *reader, tp_edges *edges,
-                        tp_output *out, tp_error *err) {
-    tp_sorter *sorter = tp_sorter_create(tp_gather_spare_bytes(reader->gather), 1);
-    const bool ok = sort_counts(tagging, reader, sorter, err) &&
+static bool write_apart(const tp_tagging *tagging, tp_states *counts, size_t memory_bytes,
+                        tp_edges *edges, tp_output *out, tp_error *err) {
+    tp_sorter *sorter = tp_sorter_create(memory_bytes, 1);
+    const bool ok = sort_counts(tagging, counts, sorter, err) &&
                     tp_sorter_sort(sorter, out->pool, err) &&
                     write_sorted(tagging, sorter, edges, out, err);
     tp_sorter_destroy(sorter);
     return ok;
 }
 
-/* Moves the reader's next counts to the batch. `text` has room for the longest. */
-static bool fill_batch(const tp_tagging *tagging, tp_gather_reader *reader, tp_batch *batch,
-                       char *text, tp_error *err) {
-    for (batch->count = 0; batch->count < TP_BATCH_ROWS && reader->state != NULL; batch->count++) {
-        const uint32_t row = batch->count, size = (uint32_t)group_size(tagging, reader->key.data);
-        batch->key[row] = group_at(reader->key.data, size, text);
-        batch->tags[row] = (tp_cell){.data = text + size, .size = reader->key.size - size};
-        if (G_LIKELY(reader->key.size - size <= TP_KEY_INLINE_BYTES))
-            memcpy(text + size, reader->key.data + size, TP_KEY_INLINE_BYTES);
+/* Moves the next counts to the batch, starting with `*next`. `text` has room for the longest. */
+static bool fill_batch(const tp_tagging *tagging, tp_states *counts, const tp_result **next,
+                       tp_batch *batch, char *text, tp_error *err) {
+    for (batch->count = 0; batch->count < TP_BATCH_ROWS && *next != NULL; batch->count++) {
+        const tp_cell key = (*next)->key;
+        const uint32_t row = batch->count, size = (uint32_t)group_size(tagging, key.data);
+        batch->key[row] = group_at(key.data, size, text);
+        batch->tags[row] = (tp_cell){.data = text + size, .size = key.size - size};
+        if (G_LIKELY(key.size - size <= TP_KEY_INLINE_BYTES))
+            memcpy(text + size, key.data + size, TP_KEY_INLINE_BYTES);
         else
-            memcpy(text + size, reader->key.data + size, reader->key.size - size);
-        text += reader->key.size;
-        batch->time[row] = reader->pane_ns + tagging->rules.closed_right;
-        batch->size[row] = *(const uint64_t *)reader->state;
-        if (!tp_gather_read(reader, err)) return false;
+            memcpy(text + size, key.data + size, key.size - size);
+        text += key.size;
+        batch->time[row] = (*next)->start_ns + tagging->rules.closed_right;
+        batch->size[row] = *(const uint64_t *)(*next)->state;
+        if (!tp_states_next(counts, next, err)) return false;
     }
     return true;
 }
 
 /* In time order, the counts are live input in which nothing is late. */
-static bool write_sliding(const tp_tagging *tagging, tp_gather_reader *reader, bool zoned,
-                          tp_output *out, tp_error *err) {
+static bool write_sliding(const tp_tagging *tagging, tp_states *counts, size_t memory_bytes,
+                          bool zoned, tp_output *out, tp_error *err) {
     const tp_operator_setup setup = {.settings = &(tp_operator_settings){0},
-                                     .memory_bytes = tp_gather_spare_bytes(reader->gather)};
+                                     .memory_bytes = memory_bytes};
     tp_operator *op = tp_sliding_tags_create(tagging, &setup);
     tp_batch *batch = tp_batch_create();
     batch->zoned = zoned;
     g_autofree char *text = g_malloc(TP_BATCH_ROWS * (2 * TP_MAX_KEY_BYTES + 1) + TP_PADDING);
-    bool ok = tp_gather_read(reader, err);
-    while (ok && reader->state != NULL) {
-        ok = fill_batch(tagging, reader, batch, text, err) && op->type->add(op, 0, batch, out, err);
-        const tp_moment moment = {.event_ns = reader->pane_ns + tagging->rules.closed_right,
+    const tp_result *next;
+    bool ok = tp_states_next(counts, &next, err);
+    while (ok && next != NULL) {
+        ok = fill_batch(tagging, counts, &next, batch, text, err) &&
+             op->type->add(op, 0, batch, out, err);
+        if (next == NULL) break;
+        const tp_moment moment = {.event_ns = next->start_ns + tagging->rules.closed_right,
                                   .complete_from_ns = TP_NO_TIME};
         ok = ok && op->type->advance(op, &moment, out, err);
     }
@@ -141,10 +145,11 @@ static bool write_sliding(const tp_tagging *tagging, tp_gather_reader *reader, b
 
 bool tp_rankings_write(const tp_tagging *tagging, const tp_gather *gather, tp_edges *edges,
                        tp_output *out, tp_error *err) {
-    tp_gather_reader reader = tp_gather_open(gather, 0, SIZE_MAX);
+    tp_states *counts = tp_gather_open(gather);
+    const size_t memory_bytes = tp_gather_spare_bytes(gather);
     const bool ok = tagging->rules.steps > 1
-                        ? write_sliding(tagging, &reader, edges->zoned, out, err)
-                        : write_apart(tagging, &reader, edges, out, err);
-    tp_gather_close(&reader);
+                        ? write_sliding(tagging, counts, memory_bytes, edges->zoned, out, err)
+                        : write_apart(tagging, counts, memory_bytes, edges, out, err);
+    tp_states_close(counts);
     return ok;
 }

@@ -137,7 +137,7 @@ static bool put_total(tp_levels *self, uint32_t id, tp_error *err) {
     tp_buffer_append(&self->value, &group->value, sizeof group->value);
     tp_buffer_append(&self->value, currency.data, currency.size);
     group->value = 0;
-    return tp_sorter_extend_run(self->by_price, tp_buffer_text(&self->key),
+    return tp_sorter_extend_run(self->by_price, 0, tp_buffer_text(&self->key),
                                 tp_buffer_text(&self->value), err);
 }
 
@@ -150,7 +150,7 @@ static bool put_level(tp_levels *self, size_t lead_size, const tp_level *level, 
     tp_sort_key_add_count(&self->key, (uint64_t)(level->key >> 64));
     tp_sort_key_add_count(&self->key, (uint64_t)level->key);
     self->key.size -= TP_GROUP_BITS / 8;
-    return tp_sorter_extend_run(self->by_price, tp_buffer_text(&self->key),
+    return tp_sorter_extend_run(self->by_price, 0, tp_buffer_text(&self->key),
                                 (tp_text){(const char *)&record, sizeof record}, err);
 }
 
@@ -170,7 +170,7 @@ static bool put_run(tp_levels *self, const tp_level_table *table, tp_error *err)
         ok = ok && put_level(self, lead_size, level, order.items[i].ref, err);
     }
     g_free(order.items);
-    return ok && tp_sorter_end_run(self->by_price, err);
+    return ok && tp_sorter_end_run(self->by_price, 0, err);
 }
 
 bool tp_levels_end_segment(tp_levels *self, tp_error *err) {

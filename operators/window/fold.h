@@ -16,13 +16,13 @@ typedef struct tp_fold_cells {
     const tp_calendar *calendar;
     bool zoned;
     tp_cell *next;
-    char *space; /* TP_DECIMAL_CHARS for each. */
+    char *space; /* Has room for TP_DECIMAL_CHARS each. */
 } tp_fold_cells;
 
 /* Takes what was just written at `space` as the next cell. */
 TP_INLINE void tp_fold_cells_take(tp_fold_cells *cells, size_t size, tp_cell_kind kind) {
     *cells->next++ = (tp_cell){.data = cells->space, .size = (uint32_t)size, .kind = kind};
-    cells->space += TP_DECIMAL_CHARS;
+    cells->space += size;
 }
 
 TP_INLINE void tp_fold_cells_number(tp_fold_cells *cells, tp_decimal value) {
@@ -38,8 +38,21 @@ TP_INLINE bool tp_fold_ticks_are_sound(uint64_t ticks) {
     return ticks > 0 && ticks < INT64_MAX / TP_MAX_WINDOW_STEPS;
 }
 
+/* A smaller stand-in for a fold's state, which holds only so many ticks. A finite run keeps these.
+ * All zeros is the tally of no ticks. */
+typedef struct tp_tally {
+    size_t bytes;
+    /* Adds each row to its own one of `tallies`. Lists the rows that have just filled theirs, which
+     * then takes no further batch, and returns how many they are. */
+    uint32_t (*add)(void *const *tallies, const tp_batch *batch, uint16_t *filling);
+    /* The first sets a state from a tally, and the second adds one to it. */
+    void (*widen)(void *state, const void *tally);
+    void (*merge)(void *state, const void *tally);
+} tp_tally;
+
 typedef struct tp_fold {
     size_t state_bytes;
+    const tp_tally *tally; /* May be NULL. */
     /* Adds each row from `from` up to `until` to its own one of `states`. */
     void (*add)(void *const *states, const tp_batch *batch, uint32_t from, uint32_t until);
     /* Neither is empty. Between equals, `more` counts as the later. */
@@ -64,6 +77,18 @@ TP_INLINE void tp_fold_copy(const tp_fold *fold, void *to, const void *from) {
         memcpy((char *)to + at, (const char *)from + at, 16);
         __asm__(""); /* Or the compiler turns the loop back into a call. */
     }
+}
+
+/* These take what a finite run keeps: a tally, or a state if the fold has none. */
+TP_INLINE void tp_fold_take(const tp_fold *fold, void *state, const void *kept) {
+    if (fold->tally != NULL)
+        fold->tally->widen(state, kept);
+    else
+        tp_fold_copy(fold, state, kept);
+}
+
+TP_INLINE void tp_fold_take_more(const tp_fold *fold, void *state, const void *kept) {
+    (fold->tally != NULL ? fold->tally->merge : fold->merge)(state, kept);
 }
 
 /* A fold with the settings of one operator. */

@@ -214,4 +214,7 @@ void tp_edges_make(tp_edges *edges, int64_t start_ns) {
     edges->end = (tp_cell){.data = end,
                            .size = (uint32_t)tp_time_format(rules->calendar, edges->window.end_ns,
                                                             style | TP_TIME_IS_AN_END, end)};
+    if (!tp_grid_is_daily(rules)) return;
+    char *date = end + TP_TIME_CHARS;
+    edges->date = (tp_cell){.data = date, .size = (uint32_t)tp_day_format(edges->window.day, date)};
 }

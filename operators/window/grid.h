@@ -56,7 +56,8 @@ typedef struct tp_edges {
     bool zoned;
     tp_window window;
     tp_cell start, end;
-    char text[2 * TP_TIME_CHARS + TP_PADDING];
+    tp_cell date; /* Only where the step is whole days. */
+    char text[3 * TP_TIME_CHARS + TP_PADDING];
 } tp_edges;
 
 void tp_edges_make(tp_edges *edges, int64_t start_ns);

@@ -1,6 +1,6 @@
 #include "operators/window/printer.h"
 
-enum { MAX_COLUMNS = 3 + TP_FOLD_MAX_COLUMNS + 1 };
+enum { MAX_COLUMNS = 3 + TP_FOLD_MAX_COLUMNS + 1, GROUP_ROWS = 16 };
 
 tp_cell tp_status_cell(tp_status status) {
     static const char names[][8 + TP_PADDING] = {"", "open", "closed", "revised"};
@@ -25,25 +25,38 @@ bool tp_printer_begin(const tp_folding *folding, bool live, tp_sink *sink, tp_er
     return tp_window_columns_begin(sink, names, count, live, true, err);
 }
 
-void tp_printer_write(tp_printer *printer, const tp_result *result, tp_status status,
-                      tp_output *out) {
+/* A group's numbers are all made before any is passed on: reading text that was only just written,
+ * in pieces, stalls the processor. */
+static void write_group(tp_printer *printer, const tp_result *results, size_t count,
+                        tp_status status, tp_output *out) {
     const tp_folding *folding = printer->folding;
     tp_edges *edges = &printer->edges;
-    tp_edges_move(edges, result->start_ns);
-    tp_cell cells[MAX_COLUMNS];
-    char space[(1 + TP_FOLD_MAX_COLUMNS) * TP_DECIMAL_CHARS + TP_PADDING];
+    tp_cell cells[GROUP_ROWS * MAX_COLUMNS];
+    char space[GROUP_ROWS * TP_FOLD_MAX_COLUMNS * TP_DECIMAL_CHARS + TP_PADDING];
     tp_fold_cells made = {folding->rules.calendar, edges->zoned, cells, space};
-    *made.next++ = result->key;
-    if (folding->by_date) {
-        tp_fold_cells_take(&made, tp_day_format(edges->window.day, space), TP_CELL_TEXT);
-    } else {
-        *made.next++ = edges->start;
-        *made.next++ = edges->end;
+    for (const tp_result *result = results; result < results + count; result++) {
+        made.next += folding->by_date ? 2 : 3;
+        folding->fold->write(result->state, result->filled, &made);
+        if (status != TP_STATUS_NONE) *made.next++ = tp_status_cell(status);
     }
-    folding->fold->write(result->state, result->filled, &made);
-    if (status != TP_STATUS_NONE) *made.next++ = tp_status_cell(status);
-    tp_output_row(out, &(tp_row){.cells = cells,
-                                 .count = (uint32_t)(made.next - cells),
-                                 .key = result->key,
-                                 .day = edges->window.day});
+    tp_row row = {.count = (uint32_t)((size_t)(made.next - cells) / count), .plain_from = 1};
+    for (tp_cell *first = cells; first < made.next; first += row.count, results++) {
+        tp_edges_move(edges, results->start_ns);
+        first[0] = row.key = results->key;
+        if (folding->by_date) {
+            first[1] = edges->date;
+        } else {
+            first[1] = edges->start;
+            first[2] = edges->end;
+        }
+        row.cells = first;
+        row.day = edges->window.day;
+        tp_output_row(out, &row);
+    }
+}
+
+void tp_printer_write_all(tp_printer *printer, const tp_result *results, size_t count,
+                          tp_status status, tp_output *out) {
+    for (size_t from = 0; from < count; from += GROUP_ROWS)
+        write_group(printer, results + from, MIN(count - from, GROUP_ROWS), status, out);
 }

@@ -28,7 +28,13 @@ typedef struct tp_result {
     tp_cell key;
     const void *state;
     bool filled;
+    uint32_t rank; /* Of the key, where keys have been ranked. */
 } tp_result;
 
-void tp_printer_write(tp_printer *printer, const tp_result *result, tp_status status,
-                      tp_output *out);
+void tp_printer_write_all(tp_printer *printer, const tp_result *results, size_t count,
+                          tp_status status, tp_output *out);
+
+TP_INLINE void tp_printer_write(tp_printer *printer, const tp_result *result, tp_status status,
+                                tp_output *out) {
+    tp_printer_write_all(printer, result, 1, status, out);
+}

@@ -1,6 +1,6 @@
 #include "operators/window/radix.h"
 
-enum { DIGIT_BITS = 11, SMALL_DIGIT_BITS = 8, FEW = 48, PREFIX_BYTES = 7 };
+enum { DIGIT_BITS = 11, SMALL_DIGIT_BITS = 8, FEW = 48 };
 
 TP_INLINE uint64_t field_of(const tp_ranked *item, bool by_rank) {
     return by_rank ? item->rank : item->number;
@@ -64,9 +64,9 @@ void tp_radix_by_rank(tp_ranked *items, tp_ranked *spare, size_t count) {
 
 /* Seven bytes from `depth` on, and below them how many are left, up to eight. */
 static uint64_t prefix_of(tp_cell text, size_t depth) {
-    const uint64_t left = MIN(text.size - depth, PREFIX_BYTES + 1);
+    const uint64_t left = MIN(text.size - depth, TP_RADIX_PREFIX_BYTES + 1);
     const uint64_t bytes = GUINT64_FROM_BE(tp_load64(text.data + depth));
-    return (bytes & ~(UINT64_MAX >> 8 * MIN(left, PREFIX_BYTES))) | left;
+    return (bytes & ~(UINT64_MAX >> 8 * MIN(left, TP_RADIX_PREFIX_BYTES))) | left;
 }
 
 /* Recursion is as deep as keys are long, in sevens. */
@@ -79,8 +79,10 @@ static void sort_texts(tp_ranked *items, tp_ranked *spare, size_t count,
     for (size_t from = 0, until; from < count; from = until) {
         const uint64_t prefix = items[from].number;
         for (until = from + 1; until < count && items[until].number == prefix;) until++;
-        if (until - from > 1 && (prefix & UINT8_MAX) > PREFIX_BYTES)
-            sort_texts(items + from, spare, until - from, depth + PREFIX_BYTES, text_of, state);
+        if (until - from == 1 || tp_radix_prefix_is_whole(prefix)) continue;
+        sort_texts(items + from, spare, until - from, depth + TP_RADIX_PREFIX_BYTES, text_of,
+                   state);
+        for (size_t i = from; i < until; i++) items[i].number = prefix;
     }
 }
 

@@ -9,11 +9,27 @@ typedef struct tp_ranked {
     uint32_t ref;
 } tp_ranked;
 
+/* Times as numbers in the same order, and back. */
+TP_INLINE uint64_t tp_ranked_number(int64_t time_ns) {
+    return (uint64_t)time_ns ^ (uint64_t)INT64_MIN;
+}
+TP_INLINE int64_t tp_ranked_time(uint64_t number) {
+    return (int64_t)(number ^ (uint64_t)INT64_MIN);
+}
+
 /* `spare` has room for as many items. */
 void tp_radix_by_number(tp_ranked *items, tp_ranked *spare, size_t count);
 void tp_radix_by_rank(tp_ranked *items, tp_ranked *spare, size_t count);
 
-/* Sorts by the bytes of each reference's text. Uses `number`, and leaves `rank` as it is. */
+/* Sorts by the bytes of each reference's text. Leaves `rank` as it is, and in `number` a
+ * prefix of the text that keeps its order. */
 typedef tp_cell tp_text_of_ref(const void *state, uint32_t ref);
 void tp_radix_by_text(tp_ranked *items, tp_ranked *spare, size_t count, tp_text_of_ref *text_of,
                       const void *state);
+
+enum { TP_RADIX_PREFIX_BYTES = 7 };
+
+/* Whether texts with this prefix are equal. */
+TP_INLINE bool tp_radix_prefix_is_whole(uint64_t prefix) {
+    return (prefix & UINT8_MAX) <= TP_RADIX_PREFIX_BYTES;
+}

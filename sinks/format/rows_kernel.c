@@ -3,7 +3,7 @@
 #include "sinks/format/rows.h"
 #include "stream/core/block.h"
 
-enum { SHORT_CELL_ROOM = TP_VECTOR_BYTES + 4 };
+enum { SHORT_CELL_BYTES = 32, SHORT_CELL_ROOM = MAX(TP_VECTOR_BYTES, SHORT_CELL_BYTES) + 4 };
 
 typedef enum dialect { CSV, TSV, JSON } dialect;
 
@@ -74,14 +74,15 @@ TP_INLINE bool write_joined(const tp_row *row, tp_buffer *out, dialect kind) {
 
 TP_INLINE void write_delimited(const tp_row *row, tp_buffer *out, dialect kind) {
     const tp_cell *cells = row->cells;
-    const size_t count = row->count;
-    bool must_quote = !row->unfinished && looks_blank(row);
-    if (count > 0 && !must_quote && write_joined(row, out, kind)) return;
+    const size_t count = row->count, checked = row->plain_from > 0 ? row->plain_from : count;
+    bool must_quote = checked == count && !row->unfinished && looks_blank(row);
+    if (checked == count && count > 0 && !must_quote && write_joined(row, out, kind)) return;
     char *at = tp_buffer_reserve(out, count * SHORT_CELL_ROOM + 1);
     for (size_t i = 0; i < count; i++, must_quote = false) {
         const tp_cell cell = cells[i];
-        if (G_LIKELY(!must_quote && cell.size < TP_VECTOR_BYTES && needs_no_quotes(cell, kind))) {
-            copy_vector(at, cell.data);
+        if (G_LIKELY(!must_quote && cell.size < SHORT_CELL_BYTES &&
+                     (i >= checked || needs_no_quotes(cell, kind)))) {
+            memcpy(at, cell.data, SHORT_CELL_BYTES);
             at += cell.size;
         } else {
             out->size = (size_t)(at - out->data);

@@ -29,6 +29,16 @@ TP_INLINE void tp_buffer_append(tp_buffer *buffer, const void *bytes, size_t siz
     buffer->size += size;
 }
 
+/* Copies a short cell over its padding, which takes no call. */
+TP_INLINE void tp_buffer_append_cell(tp_buffer *buffer, tp_cell cell) {
+    char *end = tp_buffer_reserve(buffer, cell.size);
+    if (G_LIKELY(cell.size <= 16))
+        memcpy(end, cell.data, 16);
+    else
+        memcpy(end, cell.data, cell.size);
+    buffer->size += cell.size;
+}
+
 /* Brings `size` up to at least this, with zeros. */
 TP_INLINE void tp_buffer_extend(tp_buffer *buffer, size_t size) {
     if (G_LIKELY(size <= buffer->size)) return;

@@ -173,9 +173,12 @@ void tp_keys_remove(tp_keys *keys, uint32_t id) {
     keys->count--;
 }
 
+size_t tp_keys_index_bytes(const tp_keys *keys) {
+    return (keys->slot_mask + (size_t)1) * sizeof *keys->slots;
+}
+
 size_t tp_keys_bytes(const tp_keys *keys) {
-    return keys->entries.size + (keys->slot_mask + (size_t)1) * sizeof *keys->slots +
-           keys->far_bytes;
+    return keys->entries.size + tp_keys_index_bytes(keys) + keys->far_bytes;
 }
 
 void tp_keys_free(tp_keys *keys) {
@@ -187,14 +190,3 @@ void tp_keys_free(tp_keys *keys) {
 }
 
 void tp_keys_drop_index(tp_keys *keys) { g_clear_pointer(&keys->slots, g_free); }
-
-void tp_keys_clear(tp_keys *keys) {
-    if (keys->slots == NULL) return;
-    tp_keys cleared = {.slots = g_steal_pointer(&keys->slots),
-                       .slot_mask = keys->slot_mask,
-                       .kernel = keys->kernel};
-    memset(cleared.slots, 0, (cleared.slot_mask + (size_t)1) * sizeof *cleared.slots);
-    tp_buffer_reserve(&cleared.entries, sizeof(tp_key));
-    tp_keys_free(keys);
-    *keys = cleared;
-}

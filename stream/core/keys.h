@@ -32,8 +32,6 @@ typedef struct tp_keys {
 
 /* Leaves it empty and usable. */
 void tp_keys_free(tp_keys *keys);
-/* The same, but it stays ready for as many keys as it had. */
-void tp_keys_clear(tp_keys *keys);
 /* Keeps only what is needed to read the keys by number, and to free them. */
 void tp_keys_drop_index(tp_keys *keys);
 /* Numbers count up from 0, but for those of removed keys, which are given out again. */
@@ -41,7 +39,9 @@ void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_
 /* The same for one text, which must be padded as a cell is. */
 uint32_t tp_keys_intern_one(tp_keys *keys, tp_text text);
 void tp_keys_remove(tp_keys *keys, uint32_t id);
+/* What it takes, and the part of that which tp_keys_drop_index frees. */
 size_t tp_keys_bytes(const tp_keys *keys);
+size_t tp_keys_index_bytes(const tp_keys *keys);
 
 /* One more than the greatest number that was given out. */
 TP_INLINE uint32_t tp_keys_limit(const tp_keys *keys) {

@@ -109,6 +109,10 @@ static void run_share(tp_job *job, unsigned lane) {
 
 void tp_pool_each(tp_pool *pool, size_t count,
                   void (*work_on)(void *state, size_t part, unsigned lane), void *state) {
+    if (count == 1) {
+        work_on(state, 0, 0);
+        return;
+    }
     atomic_size_t next = 0;
     const size_t share_count = MIN(count, pool->lanes);
     share *shares = g_new(share, share_count);
@@ -118,4 +122,26 @@ void tp_pool_each(tp_pool *pool, size_t count,
     }
     for (size_t i = 0; i < share_count; i++) tp_pool_wait(pool, &shares[i].job);
     g_free(shares);
+}
+
+typedef struct attempt {
+    bool (*work)(void *state, size_t part, tp_error *err);
+    void *state;
+    atomic_bool failed;
+    tp_error *err;
+} attempt;
+
+static void try_part(void *state, size_t part, G_GNUC_UNUSED unsigned lane) {
+    attempt *self = state;
+    tp_error err;
+    if (!self->work(self->state, part, &err) && !atomic_exchange(&self->failed, true))
+        *self->err = err;
+}
+
+bool tp_pool_try_each(tp_pool *pool, size_t count,
+                      bool (*work_on)(void *state, size_t part, tp_error *err), void *state,
+                      tp_error *err) {
+    attempt self = {work_on, state, .err = err};
+    tp_pool_each(pool, count, try_part, &self);
+    return !self.failed;
 }

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "stream/core/base.h"
+#include "stream/core/error.h"
 
 typedef struct tp_pool tp_pool;
 
@@ -24,6 +24,11 @@ unsigned tp_pool_lanes(const tp_pool *pool);
 void tp_pool_submit(tp_pool *pool, tp_job *job);
 void tp_pool_wait(tp_pool *pool, tp_job *job);
 
-/* Runs `work` for each part from 0 up to `count`, and returns when all are done. */
+/* Runs `work` for each part from 0 up to `count`, and returns when all are done. A single part
+ * needs no pool. */
 void tp_pool_each(tp_pool *pool, size_t count,
                   void (*work)(void *state, size_t part, unsigned lane), void *state);
+/* The same for work that may fail. Gives one of the errors. */
+TP_NODISCARD bool tp_pool_try_each(tp_pool *pool, size_t count,
+                                   bool (*work)(void *state, size_t part, tp_error *err),
+                                   void *state, tp_error *err);

@@ -12,8 +12,11 @@ typedef struct tp_row {
     /* NULL: the cells are those of `begin`, in order. Else each cell names one of these; only a
      * `free_form` sink takes that. */
     const tp_columns *columns;
-    tp_cell key;     /* Keys a Kafka message; may be empty. */
-    int32_t day;     /* For --partition-by date; TP_NO_DAY if the operator offers none. */
+    tp_cell key; /* Keys a Kafka message; may be empty. */
+    int32_t day; /* For --partition-by date; TP_NO_DAY if the operator offers none. */
+    /* If not 0, the cells from this one on are numbers, times and words of our own making, which
+     * need no quoting or escaping, and the row is not blank. */
+    uint16_t plain_from;
     bool unfinished; /* Stop where the next cell would begin. Only for a sink that `splices`. */
 } tp_row;
 

@@ -14,16 +14,16 @@ typedef struct contender {
 } contender;
 
 struct tp_merge {
-    const tp_scratch *scratch;
     size_t read_bytes;
     GArray *cursors;
     contender *heap; /* NULL before the first record. */
     size_t heap_size;
+    size_t sharers; /* How many cursors gave to the last part. */
 };
 
-tp_merge *tp_merge_create(const tp_scratch *scratch, size_t read_bytes) {
+tp_merge *tp_merge_create(size_t read_bytes) {
     tp_merge *merge = g_new(tp_merge, 1);
-    *merge = (tp_merge){scratch, read_bytes, .cursors = g_array_new(false, false, sizeof(cursor))};
+    *merge = (tp_merge){read_bytes, .cursors = g_array_new(false, false, sizeof(cursor))};
     return merge;
 }
 
@@ -53,28 +53,41 @@ static bool refill(const tp_merge *merge, cursor *from, tp_error *err) {
     const size_t room = MAX(merge->read_bytes, from->unread.largest_record) - window->size;
     const size_t size = MIN(room, from->unread.size);
     char *end = tp_buffer_reserve(window, size);
-    if (!tp_scratch_read(merge->scratch, from->unread.offset, end, size, err)) return false;
+    if (!tp_scratch_read(from->unread.scratch, from->unread.offset, end, size, err)) return false;
     window->size += size;
     from->unread.offset += size;
     from->unread.size -= size;
     return true;
 }
 
+/* The record at a place in the pile or the window; NULL if there is no whole one. */
+TP_INLINE const char *record_at(const cursor *from, size_t at) {
+    if (from->pile != NULL)
+        return at < tp_pile_count(from->pile) ? tp_pile_record(from->pile, at) : NULL;
+    const size_t left = from->window.size - at;
+    return left >= TP_RECORD_HEAD_BYTES && left >= tp_record_size(from->window.data + at)
+               ? from->window.data + at
+               : NULL;
+}
+
+TP_INLINE size_t place_after(const cursor *from, size_t at, const char *record) {
+    return at + (from->pile != NULL ? 1 : tp_record_size(record));
+}
+
+/* Gives the cursor's next record without taking it, or NULL at its end. */
+TP_INLINE bool peek(const tp_merge *merge, cursor *from, const char **record, tp_error *err) {
+    *record = record_at(from, from->at);
+    if (G_LIKELY(*record != NULL) || from->unread.size == 0) return true;
+    if (!refill(merge, from, err)) return false;
+    *record = record_at(from, from->at);
+    return true;
+}
+
 TP_INLINE bool step(const tp_merge *merge, contender *next, tp_error *err) {
     cursor *from = next->from;
-    next->record = NULL;
-    if (from->pile != NULL) {
-        if (from->at == tp_pile_count(from->pile)) return true;
-        next->record = tp_pile_record(from->pile, from->at++);
-    } else {
-        const size_t left = from->window.size - from->at;
-        const bool whole =
-            left >= TP_RECORD_HEAD_BYTES && left >= tp_record_size(from->window.data + from->at);
-        if (!whole && !refill(merge, from, err)) return false;
-        if (from->window.size == 0) return true;
-        next->record = from->window.data + from->at;
-        from->at += tp_record_size(next->record);
-    }
+    if (!peek(merge, from, &next->record, err)) return false;
+    if (next->record == NULL) return true;
+    from->at = place_after(from, from->at, next->record);
     const tp_text key = tp_record_key(next->record);
     next->prefix = (unsigned __int128)tp_key_prefix(key, 0) << 64 | tp_key_prefix(key, 8);
     return true;
@@ -116,4 +129,65 @@ bool tp_merge_next(tp_merge *merge, const char **record, tp_error *err) {
     }
     *record = merge->heap_size > 0 ? merge->heap[0].record : NULL;
     return true;
+}
+
+/* Makes `bound` the key that lies `bytes` ahead, if that is less. It points into the cursor. */
+static bool lower_bound(const tp_merge *merge, cursor *from, size_t bytes, tp_text *bound,
+                        tp_error *err) {
+    if (from->unread.size > 0 && from->window.size - from->at < MIN(bytes, merge->read_bytes / 2) &&
+        !refill(merge, from, err))
+        return false;
+    const char *record;
+    if (!peek(merge, from, &record, err)) return false;
+    if (record == NULL || (bound->data != NULL && tp_key_less(*bound, tp_record_key(record), 0)))
+        return true;
+    for (size_t at = from->at, passed = 0; (passed += tp_record_size(record)) < bytes;) {
+        const char *next = record_at(from, at = place_after(from, at, record));
+        if (next == NULL) break;
+        record = next;
+    }
+    if (bound->data == NULL || tp_key_less(tp_record_key(record), *bound, 0))
+        *bound = tp_record_key(record);
+    return true;
+}
+
+/* Copies the cursor's next records, up to and with those of the key `bound`. */
+static bool take_up_to(const tp_merge *merge, cursor *from, tp_text bound, tp_buffer *taken,
+                       tp_error *err) {
+    for (const char *first; peek(merge, from, &first, err);) {
+        const char *end = first;
+        /* Records that lie one after another are copied in one piece. */
+        while (end != NULL && record_at(from, from->at) == end &&
+               !tp_key_less(bound, tp_record_key(end), 0)) {
+            from->at = place_after(from, from->at, end);
+            end += tp_record_size(end);
+        }
+        if (end == first) return true;
+        tp_buffer_append(taken, first, (size_t)(end - first));
+    }
+    return false;
+}
+
+bool tp_merge_split(tp_merge *merge, size_t bytes, tp_merge **part, tp_error *err) {
+    cursor *cursors = (cursor *)merge->cursors->data;
+    const size_t count = merge->cursors->len;
+    const size_t each = bytes / MAX(merge->sharers > 0 ? merge->sharers : count, 1);
+    tp_text least = {0};
+    *part = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!lower_bound(merge, &cursors[i], each, &least, err)) return false;
+    if (least.data == NULL) return true;
+    tp_buffer bound = {0};
+    tp_buffer_append(&bound, least.data, least.size);
+    *part = tp_merge_create(0);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        cursor taken = {0};
+        ok = take_up_to(merge, &cursors[i], tp_buffer_text(&bound), &taken.window, err);
+        if (taken.window.size > 0) g_array_append_val((*part)->cursors, taken);
+    }
+    merge->sharers = (*part)->cursors->len;
+    tp_buffer_free(&bound);
+    if (!ok) g_clear_pointer(part, tp_merge_destroy);
+    return ok;
 }

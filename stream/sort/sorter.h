@@ -13,12 +13,21 @@ void tp_sorter_destroy(tp_sorter *sorter);
 /* Keys order by bytes; equal ones come out together, in no set order. Lanes may add at once. */
 TP_NODISCARD bool tp_sorter_add(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
                                 tp_error *err);
-/* For records that are in order already, and go straight to the file as one run. Until that has
- * ended, nothing else may be added. */
-TP_NODISCARD bool tp_sorter_extend_run(tp_sorter *sorter, tp_text key, tp_text value,
+/* For records that are in order already, and go straight to a file as one run. Until that has
+ * ended, the lane may add nothing else. */
+TP_NODISCARD bool tp_sorter_extend_run(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
                                        tp_error *err);
-TP_NODISCARD bool tp_sorter_end_run(tp_sorter *sorter, tp_error *err);
+TP_NODISCARD bool tp_sorter_end_run(tp_sorter *sorter, unsigned lane, tp_error *err);
 /* Ends the adding. On the engine's thread, as is what follows. One lane needs no pool. */
 TP_NODISCARD bool tp_sorter_sort(tp_sorter *sorter, tp_pool *pool, tp_error *err);
 /* Gives the next record, padded and valid until the next call; `key->data` is NULL at the end. */
 TP_NODISCARD bool tp_sorter_next(tp_sorter *sorter, tp_text *key, tp_text *value, tp_error *err);
+
+/* Or the records are taken in parts, which lie in memory and are merged on any thread. Equal keys
+ * are in one part. Threads: one at a time splits, on any. `*part` is NULL at the end. */
+typedef struct tp_merge tp_sorter_part;
+TP_NODISCARD bool tp_sorter_split(tp_sorter *sorter, tp_sorter_part **part, tp_error *err);
+/* As tp_sorter_next, but the record lasts as long as the part. `*key` holds the last one's key, or
+ * none at first. Returns whether the new key is the same. */
+bool tp_sorter_part_next(tp_sorter_part *part, tp_text *key, tp_text *value);
+void tp_sorter_part_destroy(tp_sorter_part *part); /* Accepts NULL. */

@@ -42,6 +42,17 @@ static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
     return ok;
 }
 
+static void add_rows(const tp_fold *fold, tp_table *table, const tp_batch *batch,
+                     void *const *states, const uint32_t *ids, const int64_t *panes) {
+    if (fold->tally == NULL) {
+        fold->add(states, batch, 0, batch->count);
+        return;
+    }
+    uint16_t filling[TP_BATCH_ROWS];
+    const uint32_t count = fold->tally->add(states, batch, filling);
+    for (uint32_t i = 0; i < count; i++) tp_table_renew(table, ids[filling[i]], panes[filling[i]]);
+}
+
 static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_output *out,
                        tp_error *err) {
     finite_fold *self = (finite_fold *)op;
@@ -55,7 +66,7 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
     uint32_t ids[TP_BATCH_ROWS];
     void *states[TP_BATCH_ROWS];
     tp_table_find(table, batch->key, panes, batch->count, ids, states);
-    self->folding.fold->add(states, batch, 0, batch->count);
+    add_rows(self->folding.fold, table, batch, states, ids, panes);
     if (!self->folding.refuses_totals || !batch->has_size) return true;
 
     tp_buffer own = {0};
@@ -99,12 +110,16 @@ static tp_gather_plan plan_for(const tp_folding *folding, const tp_operator_setu
     const size_t state_bytes = folding->fold->state_bytes;
     const bool walks = tp_folding_walks(folding);
     tp_gather_plan plan = {.fold = folding->fold,
-                           .order = walks ? TP_BY_KEY_AND_PANE : TP_BY_PANE_AND_KEY,
+                           .spills_by_key = walks,
                            .lanes = setup->lanes,
                            .memory_bytes = setup->memory_bytes};
-    if (walks) plan.reader_key_bytes = 2 * (sizeof(tp_walker) + state_bytes);
+    if (walks) plan.reader_key_bytes = tp_walker_bytes(folding->fold) + 3 * sizeof(tp_ranked);
+    if (folding->fill) plan.reader_record_bytes = sizeof(int64_t);
     if (folding->refuses_totals) plan.reader_key_bytes += sizeof(tp_streak);
-    if (folding->rules.steps > 1) plan.held_panes = (size_t)folding->rules.steps;
+    if (folding->rules.steps > 1) {
+        plan.held_panes = (size_t)folding->rules.steps;
+        plan.reader_key_bytes += sizeof(tp_roller) + 2 * state_bytes;
+    }
     plan.reader_pane_bytes = 2 * state_bytes;
     return plan;
 }

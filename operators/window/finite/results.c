@@ -1,219 +1,183 @@
 #include "operators/window/finite/results.h"
 
 #include "operators/window/finite/sweep.h"
-#include "stream/core/signal_count.h"
-#include "stream/sort/sort_key.h"
+#include "operators/window/finite/walker.h"
+#include "stream/core/turns.h"
 
-enum {
-    PART_ROWS = 1024,
-    MOST_SWEPT_PARTS = 256,
-    AHEAD_BYTES = 2048,
-    LEAST_ROUND_BYTES = 16 << 10,
-    ROUND_BYTES_A_LANE = 1 << 20
-};
-
-/* A result that waits to be formatted. */
-typedef struct held {
-    int64_t start_ns;
-    uint32_t key_at;
-    uint16_t key_size;
-    bool filled;
-    _Alignas(16) char state[];
-} held;
+/* Large writes are cheaper, byte for byte. */
+enum { PART_STATE_BYTES = 128 << 10, LEAST_PART_ROWS = 64, MOST_RELAYED_PARTS = 256 };
 
 typedef struct writer {
     const tp_gather *gather;
     const tp_folding *folding;
     tp_printer *const *printers;
-    tp_grid *grid;
-    tp_output *out;
-    /* Results that come one by one are formatted in rounds. */
-    tp_buffer round, keys;
-    size_t held_bytes, round_bytes;
+    size_t part_rows;
+    const tp_ranked *cuts;
+    /* Where parts must be taken in order, they take turns at that, and are formatted apart. */
+    tp_turns turns;
+    uint64_t first_turn;
+    bool over;
+    tp_sweep *sweep;
+    tp_sorter *sorter;
 } writer;
 
-static size_t part_count(size_t rows) { return (rows + PART_ROWS - 1) / PART_ROWS; }
+static bool print_states(tp_printer *printer, tp_states *states, tp_output *out, tp_error *err) {
+    bool ok;
+    while ((ok = tp_states_read(states, err)) && states->count > 0)
+        tp_printer_write_all(printer, states->sheet, states->count, TP_STATUS_NONE, out);
+    tp_states_close(states);
+    return ok;
+}
 
-static bool write_held(void *state, size_t part, unsigned lane, tp_output *out,
-                       G_GNUC_UNUSED tp_error *err) {
+static bool write_cut_part(void *state, size_t part, unsigned lane, tp_output *out, tp_error *err) {
     const writer *self = state;
-    const size_t part_bytes = PART_ROWS * self->held_bytes;
-    const size_t until = MIN(self->round.size, (part + 1) * part_bytes);
-    for (size_t at = part * part_bytes; at < until; at += self->held_bytes) {
-        const held *row = (const held *)(self->round.data + at);
-        const tp_cell key = {.data = self->keys.data + row->key_at, .size = row->key_size};
-        tp_printer_write(self->printers[lane],
-                         &(tp_result){row->start_ns, key, row->state, row->filled}, TP_STATUS_NONE,
-                         out);
+    tp_states *states =
+        tp_states_of_order(self->folding->fold, &self->gather->order, self->cuts + part);
+    return print_states(self->printers[lane], states, out, err);
+}
+
+static bool write_panes(writer *self, tp_output *out, tp_error *err) {
+    size_t parts;
+    g_autofree tp_ranked *cuts = tp_order_cut(&self->gather->order, self->part_rows, &parts);
+    self->cuts = cuts;
+    return tp_output_parts(out, parts, write_cut_part, self, err);
+}
+
+/* Makes parts until one finds that they are `over`. */
+static bool relay(writer *self, tp_output_part *make, tp_output *out, tp_error *err) {
+    for (size_t parts = 1; !self->over; parts = MIN(4 * parts, MOST_RELAYED_PARTS)) {
+        if (!tp_output_parts(out, parts, make, self, err)) return false;
+        self->first_turn += parts;
     }
     return true;
 }
 
-static bool end_round(writer *self, tp_error *err) {
-    const size_t parts = part_count(self->round.size / self->held_bytes);
-    const bool ok = tp_output_parts(self->out, parts, write_held, self, err);
-    self->round.size = self->keys.size = 0;
-    return ok;
-}
-
-static bool hold(writer *self, const tp_result *result, tp_error *err) {
-    held *row = (held *)tp_buffer_reserve(&self->round, self->held_bytes);
-    *row = (held){result->start_ns, (uint32_t)self->keys.size, (uint16_t)result->key.size,
-                  result->filled};
-    /* Other cores have read these lines in the last round. */
-    __builtin_prefetch((char *)row + AHEAD_BYTES, 1);
-    tp_fold_copy(self->folding->fold, row->state, result->state);
-    self->round.size += self->held_bytes;
-    char *key = tp_buffer_reserve(&self->keys, result->key.size);
-    if (G_LIKELY(result->key.size <= TP_KEY_INLINE_BYTES))
-        memcpy(key, result->key.data, TP_KEY_INLINE_BYTES);
-    else
-        memcpy(key, result->key.data, result->key.size);
-    self->keys.size += result->key.size;
-    return self->round.size + self->keys.size < self->round_bytes || end_round(self, err);
-}
-
-static tp_result result_of_pane(const tp_gather_reader *reader) {
-    return (tp_result){reader->pane_ns, reader->key, reader->state, false};
-}
-
-static bool write_panes(void *state, size_t part, unsigned lane, tp_output *out, tp_error *err) {
-    const writer *self = state;
-    tp_gather_reader reader =
-        tp_gather_open(self->gather, part * PART_ROWS, (part + 1) * PART_ROWS);
-    bool ok;
-    while ((ok = tp_gather_read(&reader, err)) && reader.state != NULL) {
-        const tp_result result = result_of_pane(&reader);
-        tp_printer_write(self->printers[lane], &result, TP_STATUS_NONE, out);
-    }
-    return ok;
-}
-
-static bool hold_spilled_panes(writer *self, tp_error *err) {
-    tp_gather_reader reader = tp_gather_open(self->gather, 0, SIZE_MAX);
-    bool ok = tp_gather_read(&reader, err);
-    while (ok && reader.state != NULL) {
-        const tp_result result = result_of_pane(&reader);
-        ok = hold(self, &result, err) && tp_gather_read(&reader, err);
-    }
-    tp_gather_close(&reader);
-    return ok;
-}
-
-/* Parts take turns at the sweep, so that one walks while the others are formatted and written. */
-typedef struct relay {
-    const writer *writer;
-    tp_sweep *sweep;
-    atomic_size_t turn;
-    tp_signal_count turn_passed;
-} relay;
-
 static bool write_swept_part(void *state, size_t part, unsigned lane, tp_output *out,
-                             tp_error *err) {
-    relay *self = state;
-    size_t count = PART_ROWS;
-    g_autofree tp_result *results = g_new(tp_result, count);
-    g_autofree char *states = g_malloc(count * self->writer->folding->fold->state_bytes);
-    /* Parts start in order, so the one before is under way. */
-    for (;;) {
-        const uint32_t seen = tp_signal_read(&self->turn_passed);
-        if (atomic_load(&self->turn) == part) break;
-        tp_signal_wait(&self->turn_passed, seen);
-    }
-    const bool ok = tp_sweep_take(self->sweep, results, states, &count, err);
-    atomic_store(&self->turn, part + 1);
-    tp_signal_raise(&self->turn_passed);
-    for (size_t i = 0; ok && i < count; i++)
-        tp_printer_write(self->writer->printers[lane], &results[i], TP_STATUS_NONE, out);
+                             G_GNUC_UNUSED tp_error *err) {
+    writer *self = state;
+    g_autofree tp_result *results = g_new(tp_result, self->part_rows);
+    g_autofree char *states = g_malloc(self->part_rows * self->folding->fold->state_bytes);
+    tp_turns_await(&self->turns, self->first_turn + part);
+    const size_t count = tp_sweep_take(self->sweep, results, states, self->part_rows);
+    self->over = count < self->part_rows;
+    tp_turns_pass(&self->turns);
+    tp_printer_write_all(self->printers[lane], results, count, TP_STATUS_NONE, out);
+    return true;
+}
+
+static bool write_swept(writer *self, tp_output *out, tp_error *err) {
+    self->sweep = tp_sweep_create(&self->gather->order, self->folding);
+    const bool ok = relay(self, write_swept_part, out, err);
+    tp_sweep_destroy(self->sweep);
     return ok;
 }
 
-static bool write_swept(const writer *self, tp_error *err) {
-    relay stocks = {self, .sweep = tp_sweep_create(self->gather, self->folding, err)};
-    if (stocks.sweep == NULL) return false;
-    bool ok = true;
-    for (size_t parts = 1; ok && !tp_sweep_is_over(stocks.sweep);
-         parts = MIN(2 * parts, MOST_SWEPT_PARTS)) {
-        atomic_store(&stocks.turn, 0);
-        ok = tp_output_parts(self->out, parts, write_swept_part, &stocks, err);
-    }
-    tp_sweep_destroy(stocks.sweep);
-    return ok;
-}
-
-/* A record's key is the start and the stock, and its value the state and then `filled`. */
-static bool sort_stock(writer *self, tp_gather_reader *reader, tp_sorter *sorter, tp_error *err) {
-    const size_t state_bytes = self->folding->fold->state_bytes;
-    tp_buffer key = {0};
-    tp_sort_key_add_signed(&key, 0);
-    tp_buffer_append(&key, reader->key.data, reader->key.size);
-    const tp_cell stock = {.data = key.data + sizeof(int64_t), .size = reader->key.size};
-    tp_walker *walker = tp_walker_create(self->folding, self->grid, reader, stock);
-    bool ok = true;
-    while (ok && walker->start_ns != TP_NEVER) {
-        const tp_window window = tp_grid_window(self->grid, walker->start_ns);
-        tp_fold_state space;
-        tp_result result;
-        ok = tp_walker_step(walker, self->folding, self->grid, &window, &space, &result, err);
-        if (!ok) break;
-        char value[TP_FOLD_MAX_BYTES + 1];
-        memcpy(value, result.state, state_bytes);
-        value[state_bytes] = (char)result.filled;
-        key.size = 0;
-        tp_sort_key_add_signed(&key, window.start_ns);
-        key.size += stock.size;
-        ok = tp_sorter_add(sorter, 0, tp_buffer_text(&key), (tp_text){value, state_bytes + 1}, err);
-    }
-    *reader = walker->reader;
-    tp_walker_destroy(walker);
-    tp_buffer_free(&key);
-    return ok;
-}
-
-static bool hold_sorted(writer *self, tp_sorter *sorter, tp_error *err) {
-    for (;;) {
-        tp_text key, value;
-        if (!tp_sorter_next(sorter, &key, &value, err)) return false;
-        if (key.data == NULL) return true;
-        const tp_result result = {.start_ns = tp_sort_key_signed(key.data),
-                                  .key = {.data = key.data + sizeof(int64_t),
-                                          .size = (uint32_t)(key.size - sizeof(int64_t))},
-                                  .state = value.data,
-                                  .filled = value.data[value.size - 1] != 0};
-        if (!hold(self, &result, err)) return false;
-    }
+static bool write_sorted_part(void *state, size_t part, unsigned lane, tp_output *out,
+                              tp_error *err) {
+    writer *self = state;
+    tp_sorter_part *records = NULL;
+    tp_turns_await(&self->turns, self->first_turn + part);
+    const bool ok = self->over || tp_sorter_split(self->sorter, &records, err);
+    self->over = records == NULL;
+    tp_turns_pass(&self->turns);
+    if (records == NULL) return ok;
+    tp_states *states = tp_states_of_sorter(self->folding->fold, false, NULL, records);
+    return print_states(self->printers[lane], states, out, err);
 }
 
 /* With too many panes to sweep, stocks are walked one by one and their results sorted again. */
-static bool hold_spilled_walks(writer *self, tp_error *err) {
-    tp_sorter *sorter = tp_sorter_create(tp_gather_spare_bytes(self->gather), 1);
-    tp_gather_reader reader = tp_gather_open(self->gather, 0, SIZE_MAX);
-    bool ok = tp_gather_read(&reader, err);
-    while (ok && reader.state != NULL) ok = sort_stock(self, &reader, sorter, err);
-    tp_gather_close(&reader);
-    ok = ok && tp_sorter_sort(sorter, self->out->pool, err) && hold_sorted(self, sorter, err);
-    tp_sorter_destroy(sorter);
+typedef struct lone_walk {
+    const tp_folding *folding;
+    tp_grid *grid;
+    tp_states *panes;
+    const tp_result *next_pane;
+    tp_walker *walker;
+    tp_buffer stock, sort_key;
+    tp_sorter *results;
+} lone_walk;
+
+/* Moves to the next pane, and tells the walker if that is its stock's. */
+static bool read_pane(lone_walk *self, tp_error *err) {
+    if (!tp_states_next(self->panes, &self->next_pane, err)) return false;
+    const tp_result *pane = self->next_pane;
+    const bool follows =
+        pane != NULL && tp_text_equal(tp_cell_text(pane->key), tp_buffer_text(&self->stock));
+    self->walker->following_ns = follows ? pane->start_ns : TP_NEVER;
+    return true;
+}
+
+static bool sort_window(lone_walk *self, const tp_window *window, tp_error *err) {
+    tp_walker *walker = self->walker;
+    while (walker->following_ns < window->panes_until_ns) {
+        tp_walker_take(walker, self->folding, self->grid, walker->following_ns,
+                       (void *)self->next_pane->state);
+        if (!read_pane(self, err)) return false;
+    }
+    tp_fold_state state;
+    const bool filled = tp_walker_step(walker, self->folding, self->grid, window, &state);
+    const size_t state_bytes = self->folding->fold->state_bytes;
+    state.bytes[state_bytes] = 0;
+    const tp_cell stock = {.data = self->stock.data, .size = (uint32_t)self->stock.size};
+    return tp_sorter_add(self->results, 0,
+                         tp_spill_key(&self->sort_key, false, window->start_ns, stock),
+                         (tp_text){state.bytes, state_bytes + filled}, err);
+}
+
+static bool sort_stock(lone_walk *self, tp_error *err) {
+    tp_walker *walker = self->walker;
+    self->stock.size = 0;
+    tp_buffer_append_cell(&self->stock, self->next_pane->key);
+    tp_walker_init(walker);
+    walker->following_ns = self->next_pane->start_ns;
+    tp_window window = {.start_ns = TP_NO_TIME};
+    bool ok = true;
+    while (ok && (walker->start_ns != TP_NEVER || walker->following_ns != TP_NEVER)) {
+        const int64_t start_ns = walker->start_ns != TP_NEVER
+                                     ? walker->start_ns
+                                     : tp_walk_start(self->grid, &window, walker->following_ns);
+        window = tp_grid_window(self->grid, start_ns);
+        ok = sort_window(self, &window, err);
+    }
+    tp_walker_free(walker);
+    return ok;
+}
+
+static bool sort_walks(const writer *self, tp_error *err) {
+    const tp_fold *fold = self->folding->fold;
+    lone_walk walk = {.folding = self->folding,
+                      .grid = self->printers[0]->edges.grid,
+                      .panes = tp_gather_open(self->gather),
+                      .walker = g_malloc(tp_walker_bytes(fold)),
+                      .results = self->sorter};
+    bool ok = tp_states_next(walk.panes, &walk.next_pane, err);
+    while (ok && walk.next_pane != NULL) ok = sort_stock(&walk, err);
+    tp_states_close(walk.panes);
+    tp_buffer_free(&walk.stock);
+    tp_buffer_free(&walk.sort_key);
+    g_free(walk.walker);
+    return ok;
+}
+
+static bool write_spilled_walks(writer *self, tp_output *out, tp_error *err) {
+    self->sorter = tp_sorter_create(tp_gather_spare_bytes(self->gather), 1);
+    const bool ok = sort_walks(self, err) && tp_sorter_sort(self->sorter, out->pool, err) &&
+                    relay(self, write_sorted_part, out, err);
+    tp_sorter_destroy(self->sorter);
     return ok;
 }
 
 bool tp_results_write(const tp_gather *gather, tp_printer *const *printers, tp_output *out,
                       tp_error *err) {
     const tp_folding *folding = printers[0]->folding;
+    const size_t part_bytes =
+        MIN(gather->plan.memory_bytes / 128 / gather->plan.lanes, PART_STATE_BYTES);
     writer self = {.gather = gather,
                    .folding = folding,
                    .printers = printers,
-                   .grid = printers[0]->edges.grid,
-                   .out = out,
-                   .held_bytes = sizeof(held) + folding->fold->state_bytes,
-                   .round_bytes = CLAMP(gather->plan.memory_bytes / 16, LEAST_ROUND_BYTES,
-                                        (size_t)ROUND_BYTES_A_LANE * gather->plan.lanes)};
-    if (!gather->spilled && !tp_folding_walks(folding))
-        return tp_output_parts(out, part_count(gather->item_count), write_panes, &self, err);
-    if (!gather->spilled) return write_swept(&self, err);
-    const bool ok =
-        (tp_folding_walks(folding) ? hold_spilled_walks : hold_spilled_panes)(&self, err) &&
-        end_round(&self, err);
-    tp_buffer_free(&self.round);
-    tp_buffer_free(&self.keys);
-    return ok;
+                   .part_rows = MAX(part_bytes / folding->fold->state_bytes, LEAST_PART_ROWS),
+                   .sorter = gather->sorter};
+    if (tp_folding_walks(folding))
+        return (gather->spilled ? write_spilled_walks : write_swept)(&self, out, err);
+    return gather->spilled ? relay(&self, write_sorted_part, out, err)
+                           : write_panes(&self, out, err);
 }

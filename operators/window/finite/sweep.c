@@ -1,136 +1,144 @@
 #include "operators/window/finite/sweep.h"
 
-/* All stocks move through time together. A stock with a row in the next window stays on the list;
- * any other waits in a heap, by the start of its next window and then its rank. */
+#include "operators/window/finite/states.h"
+#include "operators/window/finite/walker.h"
+
+/* All stocks move through time together. A stock is listed from the first window of a pane for as
+ * long as it has a next window of its own. */
 struct tp_sweep {
+    const tp_order *order;
     const tp_folding *folding;
     tp_grid *grid;
     tp_window window;
-    tp_walker **walkers; /* By rank. */
-    size_t stock_count, walking_count;
-    uint32_t *listed, *next_listed;
-    size_t listed_at, listed_count, next_count;
-    tp_ranked *waiting;
-    size_t waiting_count;
+    tp_states *panes;
+    const tp_result *next_pane; /* NULL at the end. */
+    int64_t *followers;         /* For --fill: the pane of the same stock after each, in order. */
+    size_t taken;
+    char *walkers; /* By rank. */
+    size_t walker_bytes;
+    /* Ranks. Those before `kept` stay listed, and those from `at` on have yet to take this step. */
+    uint32_t *listed;
+    size_t kept, at, listed_count;
+    int64_t soonest_ns; /* The next window of those that stay. */
+    tp_buffer woken;    /* Of tp_ranked. */
 };
 
-static bool waits_less(tp_ranked a, tp_ranked b) {
-    return a.number != b.number ? (int64_t)a.number < (int64_t)b.number : a.rank < b.rank;
+TP_INLINE tp_walker *walker_of(const tp_sweep *self, size_t rank) {
+    return (tp_walker *)(self->walkers + rank * self->walker_bytes);
 }
 
-static void place_waiting(tp_sweep *self, size_t at, tp_ranked item) {
-    for (; at > 0 && waits_less(item, self->waiting[(at - 1) / 2]); at = (at - 1) / 2)
-        self->waiting[at] = self->waiting[(at - 1) / 2];
-    self->waiting[at] = item;
+TP_INLINE void read_pane(tp_sweep *self) {
+    if (!tp_states_next(self->panes, &self->next_pane, NULL)) g_assert_not_reached();
 }
 
-static void push_waiting(tp_sweep *self, uint32_t rank) {
-    const tp_ranked item = {.number = (uint64_t)self->walkers[rank]->start_ns, .rank = rank};
-    place_waiting(self, self->waiting_count++, item);
+static void open_panes(tp_sweep *self) {
+    self->panes = tp_states_of_order(self->folding->fold, self->order, NULL);
+    read_pane(self);
 }
 
-static void pop_waiting(tp_sweep *self) {
-    const tp_ranked last = self->waiting[--self->waiting_count];
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < self->waiting_count; at = child) {
-        child += child + 1 < self->waiting_count &&
-                 waits_less(self->waiting[child + 1], self->waiting[child]);
-        self->waiting[at] = self->waiting[child];
+static void find_followers(tp_sweep *self) {
+    size_t records = 0;
+    for (unsigned i = 0; i < self->order->table_count; i++)
+        records += self->order->tables[i].table->count;
+    int64_t *next = self->followers = tp_prefer_huge_pages(g_new(int64_t, records));
+    g_autofree int64_t **last = g_new0(int64_t *, self->order->rank_count);
+    for (open_panes(self); self->next_pane != NULL; read_pane(self)) {
+        int64_t **before = &last[self->next_pane->rank];
+        if (*before != NULL) **before = self->next_pane->start_ns;
+        *before = next;
+        *next++ = TP_NEVER;
     }
-    place_waiting(self, at, last);
+    tp_states_close(self->panes);
 }
 
-static bool start_walkers(tp_sweep *self, const tp_gather *gather, tp_error *err) {
-    for (size_t from = 0, until = 0; from < gather->item_count; from = until) {
-        const uint32_t rank = gather->items[from].rank;
-        while (until < gather->item_count && gather->items[until].rank == rank) until++;
-        tp_gather_reader reader = tp_gather_open(gather, from, until);
-        if (!tp_gather_read(&reader, err)) return false;
-        self->walkers[rank] = tp_walker_create(self->folding, self->grid, &reader, reader.key);
-        self->walking_count++;
-        push_waiting(self, rank);
-    }
-    return true;
-}
-
-tp_sweep *tp_sweep_create(const tp_gather *gather, const tp_folding *folding, tp_error *err) {
-    const size_t count =
-        gather->item_count > 0 ? gather->items[gather->item_count - 1].rank + 1 : 0;
+tp_sweep *tp_sweep_create(const tp_order *order, const tp_folding *folding) {
     tp_sweep *self = g_new(tp_sweep, 1);
-    *self = (tp_sweep){.folding = folding,
+    const size_t walker_bytes = tp_walker_bytes(folding->fold);
+    *self = (tp_sweep){.order = order,
+                       .folding = folding,
                        .grid = tp_grid_create(&folding->rules),
                        .window = {.start_ns = TP_NO_TIME},
-                       .walkers = g_new0(tp_walker *, count),
-                       .stock_count = count,
-                       .listed = g_new(uint32_t, count),
-                       .next_listed = g_new(uint32_t, count),
-                       .waiting = g_new(tp_ranked, count)};
-    if (start_walkers(self, gather, err)) return self;
-    tp_sweep_destroy(self);
-    return NULL;
+                       .walkers = tp_prefer_huge_pages(g_malloc(order->rank_count * walker_bytes)),
+                       .walker_bytes = walker_bytes,
+                       .listed = g_new(uint32_t, order->rank_count),
+                       .soonest_ns = TP_NEVER};
+    for (size_t rank = 0; rank < order->rank_count; rank++) tp_walker_init(walker_of(self, rank));
+    if (folding->fill) find_followers(self);
+    open_panes(self);
+    return self;
 }
 
 void tp_sweep_destroy(tp_sweep *self) {
-    for (size_t rank = 0; rank < self->stock_count; rank++) tp_walker_destroy(self->walkers[rank]);
+    for (size_t rank = 0; rank < self->order->rank_count; rank++)
+        tp_walker_free(walker_of(self, rank));
+    tp_states_close(self->panes);
     tp_grid_destroy(self->grid);
+    tp_buffer_free(&self->woken);
+    g_free(self->followers);
     g_free(self->walkers);
     g_free(self->listed);
-    g_free(self->next_listed);
-    g_free(self->waiting);
     g_free(self);
 }
 
-bool tp_sweep_is_over(const tp_sweep *self) { return self->walking_count == 0; }
-
-static void next_window(tp_sweep *self) {
-    uint32_t *used = self->listed;
-    self->listed = self->next_listed;
-    self->next_listed = used;
-    self->listed_count = self->next_count;
-    self->listed_at = self->next_count = 0;
-    self->window = tp_grid_window(
-        self->grid, self->listed_count > 0 ? self->window.next_ns : (int64_t)self->waiting->number);
-}
-
-static uint32_t next_stock(tp_sweep *self) {
-    for (;; next_window(self)) {
-        const uint32_t listed =
-            self->listed_at < self->listed_count ? self->listed[self->listed_at] : UINT32_MAX;
-        if (self->waiting_count > 0 && self->waiting->rank < listed &&
-            (int64_t)self->waiting->number == self->window.start_ns) {
-            const uint32_t woken = self->waiting->rank;
-            pop_waiting(self);
-            return woken;
-        }
-        if (listed != UINT32_MAX) return self->listed[self->listed_at++];
+static void take_panes(tp_sweep *self) {
+    for (const tp_result *pane;
+         (pane = self->next_pane) != NULL && pane->start_ns < self->window.panes_until_ns;
+         read_pane(self)) {
+        tp_walker *walker = walker_of(self, pane->rank);
+        if (walker->start_ns == TP_NEVER)
+            tp_buffer_append(&self->woken, &(tp_ranked){.rank = pane->rank}, sizeof(tp_ranked));
+        walker->start_ns = self->window.start_ns;
+        if (self->followers != NULL) walker->following_ns = self->followers[self->taken++];
+        tp_walker_take(walker, self->folding, self->grid, pane->start_ns, (void *)pane->state);
     }
 }
 
-static void put_back(tp_sweep *self, uint32_t rank, bool is_daily) {
-    const int64_t start_ns = self->walkers[rank]->start_ns;
-    if (start_ns == TP_NEVER) {
-        g_clear_pointer(&self->walkers[rank], tp_walker_destroy);
-        self->walking_count--;
-    } else if (start_ns == self->window.next_ns && !is_daily) {
-        self->next_listed[self->next_count++] = rank;
-    } else {
-        push_waiting(self, rank);
-    }
+/* Merges from the back, in place. */
+static void list_woken(tp_sweep *self) {
+    size_t woken_count = self->woken.size / sizeof(tp_ranked);
+    self->listed_count = self->kept + woken_count;
+    if (woken_count == 0) return;
+    tp_ranked *spare = (tp_ranked *)tp_buffer_reserve(&self->woken, self->woken.size);
+    tp_ranked *woken = (tp_ranked *)self->woken.data;
+    tp_radix_by_rank(woken, spare, woken_count);
+    uint32_t *listed = self->listed;
+    for (size_t kept = self->kept, to = self->listed_count; woken_count > 0;)
+        listed[--to] = kept > 0 && listed[kept - 1] > woken[woken_count - 1].rank
+                           ? listed[--kept]
+                           : woken[--woken_count].rank;
+    self->woken.size = 0;
 }
 
-bool tp_sweep_take(tp_sweep *self, tp_result *results, char *states, size_t *count, tp_error *err) {
-    const tp_fold *fold = self->folding->fold;
-    const bool is_daily = tp_grid_is_daily(&self->folding->rules);
-    const size_t most = *count;
-    for (*count = 0; *count < most && !tp_sweep_is_over(self); states += fold->state_bytes) {
-        const uint32_t rank = next_stock(self);
-        tp_result *result = &results[(*count)++];
-        if (!tp_walker_step(self->walkers[rank], self->folding, self->grid, &self->window, states,
-                            result, err))
-            return false;
-        if (result->state != states) tp_fold_copy(fold, states, result->state);
-        result->state = states;
-        put_back(self, rank, is_daily);
-    }
+static bool next_window(tp_sweep *self) {
+    int64_t start_ns = self->soonest_ns;
+    if (self->next_pane != NULL)
+        start_ns =
+            MIN(start_ns, tp_walk_start(self->grid, &self->window, self->next_pane->start_ns));
+    if (start_ns == TP_NEVER) return false;
+    self->window = tp_grid_window(self->grid, start_ns);
+    take_panes(self);
+    list_woken(self);
+    self->at = self->kept = 0;
+    self->soonest_ns = TP_NEVER;
     return true;
+}
+
+size_t tp_sweep_take(tp_sweep *self, tp_result *results, char *states, size_t most) {
+    size_t count = 0;
+    while (count < most && (self->at < self->listed_count || next_window(self))) {
+        const uint32_t rank = self->listed[self->at++];
+        tp_walker *walker = walker_of(self, rank);
+        if (walker->start_ns == self->window.start_ns) {
+            results[count++] = (tp_result){
+                .start_ns = self->window.start_ns,
+                .key = tp_order_key(self->order, rank),
+                .state = states,
+                .filled = tp_walker_step(walker, self->folding, self->grid, &self->window, states)};
+            states += self->folding->fold->state_bytes;
+        }
+        self->listed[self->kept] = rank;
+        self->kept += walker->start_ns != TP_NEVER;
+        self->soonest_ns = MIN(self->soonest_ns, walker->start_ns);
+    }
+    return count;
 }

@@ -4,93 +4,166 @@ enum { FIRST_SLOTS = 4 * TP_BATCH_ROWS, AHEAD = 32 };
 /* States that take more than this are no longer found in the nearer caches. */
 enum { NEAR_BYTES = 512 << 10 };
 
-TP_INLINE uint32_t hash_of(int64_t pane_ns, uint32_t key) {
+TP_INLINE uint32_t *ids_of(const tp_table *table) { return (uint32_t *)table->ids.data; }
+TP_INLINE tp_ranked *runs_of(const tp_table *table) { return (tp_ranked *)table->runs.data; }
+
+static void reserve(tp_table *table, uint32_t records) {
+    tp_buffer_reserve(&table->ids, records * sizeof(uint32_t));
+    tp_buffer_reserve(&table->states, records * table->state_bytes);
+    tp_buffer_reserve(&table->runs, records * sizeof(tp_ranked));
+}
+
+/* Takes in the records that were added since `reserve`. */
+static void settle(tp_table *table) {
+    table->ids.size = table->count * sizeof(uint32_t);
+    tp_buffer_extend(&table->states, table->count * table->state_bytes);
+}
+
+/* Makes the last run one of this pane. */
+TP_INLINE void enter_pane(tp_table *table, int64_t pane_ns) {
+    tp_ranked *end = (tp_ranked *)(table->runs.data + table->runs.size);
+    if (table->runs.size > 0) {
+        const int64_t last_ns = tp_ranked_time(end[-1].number);
+        if (last_ns == pane_ns) return;
+        table->went_back |= pane_ns < last_ns;
+        table->longest_run = MAX(table->longest_run, table->count - end[-1].ref);
+    }
+    *end = (tp_ranked){.number = tp_ranked_number(pane_ns), .ref = table->count};
+    table->runs.size += sizeof *end;
+}
+
+TP_INLINE uint32_t add_record(tp_table *table, uint32_t id, int64_t pane_ns) {
+    enter_pane(table, pane_ns);
+    ids_of(table)[table->count] = id;
+    return table->count++;
+}
+
+TP_INLINE uint32_t hash_of(uint32_t id, int64_t pane_ns) {
     const unsigned __int128 product = (unsigned __int128)((uint64_t)pane_ns ^ 0x9E3779B97F4A7C15) *
-                                      (key * 0x2545F4914F6CDD1DU + 0xD6E8FEB86659FD93);
+                                      (id * 0x2545F4914F6CDD1DU + 0xD6E8FEB86659FD93);
     const uint64_t mixed = ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0x9E3779B97F4A7C15;
     return (uint32_t)(mixed >> 32);
 }
 
-TP_INLINE uint64_t *slot_at(const tp_table *table, uint32_t at) {
-    return &table->slots[at & (table->slot_count - 1)];
+TP_INLINE tp_table_slot *slot_at(const tp_table_index *index, uint32_t at) {
+    return &index->slots[at & (index->slot_count - 1)];
 }
 
-TP_INLINE void start_run(tp_table_runs *runs, uint32_t record, bool goes_back) {
-    runs->count++;
-    runs->longest = MAX(runs->longest, record - runs->last_from);
-    runs->last_from = record;
-    runs->went_back |= goes_back;
-}
-
-TP_INLINE uint32_t add_record(tp_table *table, int64_t pane_ns, uint32_t key) {
-    tp_table_head *head = (tp_table_head *)table->heads.data + table->count;
-    const int64_t before_ns = table->count > 0 ? head[-1].pane_ns : TP_NO_TIME;
-    if (pane_ns != before_ns) start_run(&table->runs, table->count, pane_ns < before_ns);
-    *head = (tp_table_head){pane_ns, key};
-    return table->count++;
-}
-
-static uint32_t record_hash(const tp_table *table, uint32_t record) {
-    const tp_table_head *head = tp_table_head_at(table, record);
-    return hash_of(head->pane_ns, head->key);
-}
-
-static void update_index(tp_table *table) {
-    const uint32_t needed = 2 * (table->count + TP_BATCH_ROWS);
-    if (table->slot_count < needed) {
-        tp_table_drop_index(table);
-        for (table->slot_count = FIRST_SLOTS; table->slot_count < needed;) table->slot_count *= 2;
-        table->slots = tp_prefer_huge_pages(g_new0(uint64_t, table->slot_count));
-    }
-    for (; table->indexed < table->count; table->indexed++) {
-        if (table->indexed + AHEAD < table->count)
-            __builtin_prefetch(slot_at(table, record_hash(table, table->indexed + AHEAD)), 1);
-        const uint32_t hash = record_hash(table, table->indexed);
-        uint32_t at = hash;
-        while (*slot_at(table, at) != 0) at++;
-        *slot_at(table, at) = (uint64_t)hash << 32 | (table->indexed + 1);
+/* The slot of this key and pane, or the empty one that it would take. */
+TP_INLINE tp_table_slot *probe(const tp_table_index *index, uint32_t id, int64_t pane_ns,
+                               uint32_t hash) {
+    for (;; hash++) {
+        tp_table_slot *slot = slot_at(index, hash);
+        if (((uint64_t)(slot->pane_ns ^ pane_ns) | (slot->id ^ id)) == 0 || slot->after == 0)
+            return slot;
     }
 }
 
-/* The first slot from `at` on that is empty or has this hash. */
-TP_INLINE uint32_t likely_slot(const tp_table *table, uint32_t hash, uint32_t at) {
-    while (*slot_at(table, at) != 0 && *slot_at(table, at) >> 32 != hash) at++;
-    return at;
+static void skip_to_end(tp_table *table) {
+    table->index.records = table->count;
+    table->index.runs = (uint32_t)tp_table_run_count(table);
 }
 
-TP_INLINE uint32_t find_record(tp_table *table, int64_t pane_ns, uint32_t key, uint32_t hash,
-                               uint32_t at) {
-    for (;; at = likely_slot(table, hash, at + 1)) {
-        uint64_t *slot = slot_at(table, at);
-        if (*slot == 0) {
-            *slot = (uint64_t)hash << 32 | ++table->indexed;
-            return add_record(table, pane_ns, key);
+/* Leaves room for a batch, and for the records that the index has yet to see. */
+static void fit_index(tp_table *table) {
+    tp_table_index *index = &table->index;
+    const size_t most_slots = MAX(index->most_bytes / sizeof(tp_table_slot), FIRST_SLOTS);
+    if (index->used + (table->count - index->records) + TP_BATCH_ROWS <= index->slot_count / 8 * 5)
+        return;
+    g_free(index->slots);
+    *index = (tp_table_index){.slot_count = FIRST_SLOTS, .most_bytes = index->most_bytes};
+    while (table->count + TP_BATCH_ROWS > index->slot_count / 8 * 5) {
+        if (2 * (size_t)index->slot_count > most_slots) {
+            skip_to_end(table);
+            break;
         }
-        const tp_table_head *head = tp_table_head_at(table, (uint32_t)*slot - 1);
-        if (head->pane_ns == pane_ns && head->key == key) return (uint32_t)*slot - 1;
+        index->slot_count *= 2;
+    }
+    index->slots = tp_prefer_huge_pages(g_new0(tp_table_slot, index->slot_count));
+}
+
+/* A later record takes the place of an earlier one. */
+static void update_index(tp_table *table) {
+    fit_index(table);
+    tp_table_index *index = &table->index;
+    const tp_ranked *runs = runs_of(table);
+    const size_t run_count = tp_table_run_count(table);
+    while (index->records < table->count) {
+        tp_table_slot coming[AHEAD];
+        uint32_t hashes[AHEAD], count = 0;
+        for (; count < AHEAD && index->records < table->count; count++, index->records++) {
+            index->runs += index->runs < run_count && runs[index->runs].ref == index->records;
+            coming[count] = (tp_table_slot){tp_ranked_time(runs[index->runs - 1].number),
+                                            ids_of(table)[index->records], index->records + 1};
+            hashes[count] = hash_of(coming[count].id, coming[count].pane_ns);
+            __builtin_prefetch(slot_at(index, hashes[count]), 1);
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            tp_table_slot *slot = probe(index, coming[i].id, coming[i].pane_ns, hashes[i]);
+            index->used += slot->after == 0;
+            *slot = coming[i];
+        }
     }
 }
 
-/* Each pass starts the loads that the next one needs. */
 static void find_earlier(tp_table *table, const uint16_t *rows, uint32_t count,
                          const int64_t *panes, const uint32_t *ids, void **states) {
     update_index(table);
-    uint32_t hashes[TP_BATCH_ROWS], slots[TP_BATCH_ROWS];
+    tp_table_index *index = &table->index;
+    uint32_t hashes[TP_BATCH_ROWS];
     for (uint32_t i = 0; i < count; i++) {
-        hashes[i] = hash_of(panes[rows[i]], ids[rows[i]]);
-        __builtin_prefetch(slot_at(table, hashes[i]));
+        hashes[i] = hash_of(ids[rows[i]], panes[rows[i]]);
+        __builtin_prefetch(slot_at(index, hashes[i]));
     }
-    for (uint32_t i = 0; i < count; i++) {
-        slots[i] = likely_slot(table, hashes[i], hashes[i]);
-        const tp_table_head *after = tp_table_head_at(table, (uint32_t)*slot_at(table, slots[i]));
-        __builtin_prefetch(after - 1);
-        __builtin_prefetch((const char *)after - 1);
-    }
+    /* Most rows are in their first slot. Setting the others aside takes no guess. */
+    uint16_t missed[TP_BATCH_ROWS];
+    uint32_t miss_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t row = rows[i];
-        states[row] =
-            tp_table_state_at(table, find_record(table, panes[row], ids[row], hashes[i], slots[i]));
+        const tp_table_slot *slot = slot_at(index, hashes[i]);
+        states[row] = tp_table_state_at(table, slot->after) - table->state_bytes;
+        missed[miss_count] = (uint16_t)i;
+        miss_count +=
+            ((uint64_t)(slot->pane_ns ^ panes[row]) | (slot->id ^ ids[row]) | !slot->after) != 0;
+        __builtin_prefetch(slot + 3);
     }
+    for (const uint16_t *i = missed; i < missed + miss_count; i++) {
+        const uint32_t row = rows[*i];
+        tp_table_slot *slot = probe(index, ids[row], panes[row], hashes[*i]);
+        if (slot->after == 0) {
+            *slot = (tp_table_slot){panes[row], ids[row], table->count + 1};
+            add_record(table, ids[row], panes[row]);
+            index->used++;
+        }
+        states[row] = tp_table_state_at(table, slot->after - 1);
+    }
+    skip_to_end(table);
+}
+
+/* Takes the rows from `row` on that are in the last run's pane and do not go back for their key.
+ * Whether a key is new to a pane is a toss-up, so nothing branches on it. */
+TP_INLINE uint32_t find_in_pane(tp_table *table, const int64_t *panes, const uint32_t *ids,
+                                uint32_t row, uint32_t count, void **states) {
+    tp_key *first_key = tp_keys_at(&table->keys, 0);
+    uint32_t *record_ids = ids_of(table);
+    char *first_state = table->states.data;
+    const size_t state_bytes = table->state_bytes;
+    const int64_t pane_ns = panes[row];
+    uint32_t records = table->count;
+    for (; row < count && panes[row] == pane_ns; row++) {
+        const uint32_t id = ids[row];
+        tp_key *key = first_key + id;
+        if (G_UNLIKELY(key->mark > pane_ns)) break;
+        const uint32_t is_new = key->mark < pane_ns;
+        const uint32_t record = key->value ^ ((key->value ^ records) & -is_new);
+        key->mark = pane_ns;
+        key->value = record;
+        record_ids[records] = id;
+        records += is_new;
+        states[row] = first_state + record * state_bytes;
+    }
+    table->count = records;
+    return row;
 }
 
 TP_INLINE void prefetch_states(const tp_table *table, void *const *states, uint32_t count) {
@@ -101,58 +174,63 @@ TP_INLINE void prefetch_states(const tp_table *table, void *const *states, uint3
 void tp_table_find(tp_table *table, const tp_cell *keys, const int64_t *panes, uint32_t count,
                    uint32_t *ids, void **states) {
     tp_keys_intern(&table->keys, keys, count, ids);
-    const size_t state_bytes = table->state_bytes;
-    tp_buffer_reserve(&table->heads, count * sizeof(tp_table_head));
-    char *fresh = tp_buffer_reserve(&table->states, count * state_bytes);
+    reserve(table, count);
+    const tp_key *first_key = tp_keys_at(&table->keys, 0);
     char *first_state = table->states.data;
-    tp_key *first_key = tp_keys_at(&table->keys, 0);
+    const size_t state_bytes = table->state_bytes;
     uint16_t earlier[TP_BATCH_ROWS];
     uint32_t earlier_count = 0;
-    for (uint32_t row = 0; row < count; row++) {
-        tp_key *key = first_key + ids[row];
-        if (G_UNLIKELY(key->mark != panes[row])) {
-            if (key->mark > panes[row]) {
-                earlier[earlier_count++] = (uint16_t)row;
-                continue;
-            }
-            key->mark = panes[row];
-            key->value = add_record(table, panes[row], ids[row]);
+    for (uint32_t row = 0; row < count;) {
+        const tp_key *key = first_key + ids[row];
+        if (G_LIKELY(key->mark == panes[row])) {
+            states[row++] = first_state + key->value * state_bytes;
+        } else if (key->mark > panes[row]) {
+            earlier[earlier_count++] = (uint16_t)row++;
+        } else {
+            enter_pane(table, panes[row]);
+            row = find_in_pane(table, panes, ids, row, count, states);
         }
-        states[row] = first_state + key->value * state_bytes;
     }
     if (earlier_count > 0) find_earlier(table, earlier, earlier_count, panes, ids, states);
-    table->heads.size = table->count * sizeof(tp_table_head);
-    table->states.size = table->count * state_bytes;
-    memset(fresh, 0, (size_t)(first_state + table->states.size - fresh));
+    settle(table);
     if (earlier_count > count / 4 || table->keys.count * state_bytes > NEAR_BYTES)
         prefetch_states(table, states, count);
 }
 
+void tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns) {
+    reserve(table, 1);
+    const uint32_t record = add_record(table, id, pane_ns);
+    tp_key *key = tp_keys_at(&table->keys, id);
+    if (key->mark == pane_ns) key->value = record;
+    settle(table);
+}
+
+size_t tp_table_index_bytes(const tp_table *table) {
+    return table->index.slot_count * sizeof(tp_table_slot) + tp_keys_index_bytes(&table->keys);
+}
+
 size_t tp_table_bytes(const tp_table *table) {
-    return tp_keys_bytes(&table->keys) + table->heads.size + table->states.size +
-           table->slot_count * sizeof *table->slots;
+    return tp_keys_bytes(&table->keys) + table->ids.size + table->states.size + table->runs.size +
+           table->index.slot_count * sizeof(tp_table_slot);
 }
 
 size_t tp_table_pane_limit(const tp_table *table) {
-    const tp_table_runs *runs = &table->runs;
-    return runs->went_back ? table->keys.count : MAX(runs->longest, table->count - runs->last_from);
+    if (table->went_back || table->count == 0) return table->keys.count;
+    const uint32_t last_from = runs_of(table)[tp_table_run_count(table) - 1].ref;
+    return MAX(table->longest_run, table->count - last_from);
 }
 
 void tp_table_drop_index(tp_table *table) {
-    g_clear_pointer(&table->slots, g_free);
-    table->slot_count = table->indexed = 0;
-}
-
-void tp_table_clear(tp_table *table) {
-    tp_keys_clear(&table->keys);
-    tp_table_drop_index(table);
-    table->heads.size = table->states.size = table->count = 0;
-    table->runs = (tp_table_runs){0};
+    g_free(table->index.slots);
+    table->index = (tp_table_index){.most_bytes = table->index.most_bytes};
+    tp_keys_drop_index(&table->keys);
 }
 
 void tp_table_free(tp_table *table) {
+    tp_table_drop_index(table);
     tp_keys_free(&table->keys);
-    tp_table_clear(table);
-    tp_buffer_free(&table->heads);
+    tp_buffer_free(&table->ids);
     tp_buffer_free(&table->states);
+    tp_buffer_free(&table->runs);
+    *table = (tp_table){.state_bytes = table->state_bytes, .index = table->index};
 }

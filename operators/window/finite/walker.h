@@ -1,30 +1,34 @@
 /* One stock's windows in order, made from its panes: rolling, --fill and --cumulative. */
 #pragma once
 
-#include "operators/window/finite/gather.h"
 #include "operators/window/printer.h"
 #include "operators/window/roller.h"
 
 typedef struct tp_walker {
-    tp_gather_reader reader; /* At the first pane that is not yet taken. */
-    tp_cell key;
-    int64_t start_ns;   /* Of the next window; TP_NEVER if there is none. */
-    bool more;          /* The reader's pane is this stock's. */
-    int32_t day;        /* Of the last pane taken. */
-    int32_t broken_day; /* A trading day in which a weekend's sessions have come between. */
-    int64_t pane_ns;
-    tp_roller *roller;
-    _Alignas(
-        16) char last[]; /* That pane's state; if the fold settles, then the broken day's last. */
+    /* Of the next window; TP_NEVER if that is the first of a pane that is yet to be taken. */
+    int64_t start_ns;
+    int64_t pane_ns;          /* The last pane taken. */
+    int64_t following_ns;     /* The pane after it, or TP_NEVER. Only --fill needs it set. */
+    int32_t day;              /* Of the last pane. */
+    int32_t broken_day;       /* A trading day in which a weekend's sessions have come between. */
+    tp_roller *roller;        /* NULL while `start_ns` is TP_NEVER. */
+    _Alignas(16) char last[]; /* That pane's state; if the fold settles, the broken day's too. */
 } tp_walker;
 
-/* Takes over a reader that has just read the stock's first pane. `key` must outlive the walker. */
-tp_walker *tp_walker_create(const tp_folding *folding, tp_grid *grid,
-                            const tp_gather_reader *reader, tp_cell key);
-void tp_walker_destroy(tp_walker *walker); /* Accepts NULL. */
+size_t tp_walker_bytes(const tp_fold *fold);
+void tp_walker_init(tp_walker *walker);
+void tp_walker_free(tp_walker *walker);
 
-/* Gives the result of `window`, which starts at the walker's `start_ns`, and moves on. The result
- * may point to `space`, which has room for a state. */
-TP_NODISCARD bool tp_walker_step(tp_walker *walker, const tp_folding *folding, tp_grid *grid,
-                                 const tp_window *window, void *space, tp_result *result,
-                                 tp_error *err);
+/* Takes the stock's next pane, whose state it may change. */
+void tp_walker_take(tp_walker *walker, const tp_folding *folding, tp_grid *grid, int64_t pane_ns,
+                    void *state);
+/* Puts the total of `window`, whose panes have all been taken, in `state`, and moves on. Returns
+ * whether the window is filled. */
+bool tp_walker_step(tp_walker *walker, const tp_folding *folding, tp_grid *grid,
+                    const tp_window *window, void *state);
+
+/* Where to go on after the window `done`, for a pane that it did not hold. */
+TP_INLINE int64_t tp_walk_start(tp_grid *grid, const tp_window *done, int64_t pane_ns) {
+    const int64_t first_ns = tp_grid_first_window(grid, pane_ns);
+    return first_ns > done->start_ns ? first_ns : done->next_ns;
+}

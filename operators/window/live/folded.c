@@ -82,7 +82,7 @@ static bool fold_write(tp_live *live, uint32_t id, uint32_t owner, tp_status sta
     const tp_pane *pane = tp_series_pane(series, owner);
     const int64_t start_ns = live->printer.edges.window.start_ns;
     tp_result result = {start_ns, tp_keys_cell(&live->keys, id), pane->state,
-                        start_ns > pane->start_ns};
+                        .filled = start_ns > pane->start_ns};
     tp_fold_state total;
     if (start_ns < pane->start_ns && owner > 0 &&
         tp_series_pane(series, owner - 1)->start_ns >= start_ns) {
