@@ -88,6 +88,15 @@ class Resuming(RunningCase):
         self.assertIn("in.csv: truncated", self.call("cat", "in.csv", *JOB).stderr)
         self.assertEqual(self.read("out.csv"), "k,v\na,1\nb,2\nc,3\n")
 
+    def test_copying_and_truncating_while_it_was_down(self):
+        self.write("in/t.csv", "k,v\na,1\n")
+        self.again("in")
+        for name, more, row in [("in/t.csv.1", "", 2), ("in/t.csv.2", "a,3\n", 4)]:
+            self.write(name, self.read("in/t.csv") + more)
+            self.write("in/t.csv", f"a,{row}\n")
+            self.again("in")
+        self.assertEqual(self.again("in"), "k,v\na,1\na,2\na,3\na,4\n")
+
     def test_a_folder_that_gained_files(self):
         self.write("in/b.csv.gz", gzip.compress(b"v\n1\n"))
         self.write("in/c.zip", zipped({"x.csv": "v\n2\n", "y.csv": "v\n3\n"}))

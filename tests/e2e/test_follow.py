@@ -3,6 +3,7 @@
 import gzip
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -89,6 +90,55 @@ class Files(Following):
         run.send_signal(signal.SIGCONT)
         self.finish(run, 1, 2, 3, 4, 5)
         self.assertEqual(run.lines(), list("12345"))
+
+    def rotate_unseen(self, names, beside):
+        """Rotates in.csv to each name in turn, with `beside` made before the last."""
+        self.write("in.csv", "k,v\na,0\n")
+        run = self.follow("in.csv")
+        self.expect(run, 0)
+        self.pause(run)
+        for row, name in enumerate(names, start=1):
+            let_file_clock_tick()
+            for other in beside if name == names[-1] else []:
+                self.write(other, beside[other])
+            let_file_clock_tick()
+            self.rename("in.csv", name.removesuffix(".gz"))
+            if name.endswith(".gz"):
+                subprocess.run(["gzip", self.folder / name.removesuffix(".gz")], check=True)
+            self.write("in.csv", f"k,v\na,{row}\n")
+        run.send_signal(signal.SIGCONT)
+        return run
+
+    def test_unseen_rotations_to_names_with_words(self):
+        beside = {"in.csv.md5": "d41d8  in.csv\n", "other-Mon.csv": "k,v\na,other\n"}
+        run = self.rotate_unseen(["in-Sun.csv", "in-Mon.csv", "in.csv.old"], beside)
+        self.finish(run, 0, 1, 2, 3)
+        self.assertEqual((run.lines(), run.messages()), (list("0123"), ""))
+
+    def test_unseen_rotations_that_were_compressed(self):
+        run = self.rotate_unseen(["in.csv.3.gz", "in.csv.2.gz", "in.csv.1"], {})
+        self.finish(run, 0, 1, 2, 3)
+        self.assertEqual((run.lines(), run.messages()), (list("0123"), ""))
+
+    def test_a_file_that_may_be_another_feeds_is_named_and_not_read(self):
+        run = self.rotate_unseen(["a81f.done", "07bc.done"], {"in-us.csv": "k,v\na,other\n"})
+        self.finish(run, 0, 2)
+        self.assertRegex(run.messages(), r"07bc.done: not read.*\n.*in-us.csv: not read")
+
+    def test_rows_that_were_truncated_unread_come_from_the_copy(self):
+        self.write("in.csv.9", "k,v\na,older\n")
+        self.write("in.csv", "k,v\na,1\na,2")
+        run = self.follow("in.csv")
+        self.expect(run, 1)
+        for more, row, rows in [("2\n", 3, [1, 22, 3]), ("a,4\n", 5, [1, 22, 3, 4, 5])]:
+            self.pause(run)
+            self.append("in.csv", more)
+            shutil.copyfile(self.folder / "in.csv", self.folder / "in.csv.1")
+            self.write("in.csv", f"a,{row}\n")
+            run.send_signal(signal.SIGCONT)
+            self.expect(run, *rows)
+        self.finish(run, *rows)
+        self.assertIn("in.csv: truncated", run.messages())
 
     def test_truncation_is_reported_even_if_the_file_has_grown_back(self):
         self.write("in.csv", "k,v\na,1\na,2")
@@ -188,6 +238,35 @@ class Folders(Following):
         self.until(run, lambda: "compressed copy" in run.messages())
         self.append("in/t.csv", "4\n")
         self.finish(run, 1, 2, 3, 4)
+
+    def test_a_copy_made_before_a_truncation_is_not_read_again(self):
+        self.write("in/t.csv", "k,v\na,0\n")
+        run = self.follow("in")
+        self.expect(run, 0)
+        shutil.copyfile(self.folder / "in/t.csv", self.folder / "in/t.csv.1")
+        self.until(run, lambda: "only repeats" in run.messages())
+        self.append("in/t.csv", "a,1\n")
+        self.expect(run, 0, 1)
+        self.write("in/t.csv", "a,2\n")
+        self.expect(run, 0, 1, 2)
+        for row, copy in [(3, "in/t.csv.2"), (5, "in/t-0301.csv.gz"), (7, "in/t.csv.2")]:
+            self.pause(run)
+            self.append("in/t.csv", f"a,{row}\n")
+            text = self.read("in/t.csv").encode()
+            self.write(copy, gzip.compress(text) if copy.endswith(".gz") else text)
+            self.write("in/t.csv", f"a,{row + 1}\n")
+            run.send_signal(signal.SIGCONT)
+            self.expect(run, *range(row + 2))
+        self.finish(run, *range(9))
+
+    def test_a_new_file_that_only_starts_like_another_is_read(self):
+        self.write("in/t.csv", "k,v\na,1\n")
+        run = self.follow("in")
+        self.expect(run, 1)
+        self.write("in/t-2.csv", "k,v\na,1\n")
+        self.until(run, lambda: "only repeats" in run.messages())
+        self.append("in/t-2.csv", "a,2\n")
+        self.finish(run, 1, 1, 2)
 
     def test_compressed_files_are_read_as_they_arrive(self):
         self.write("in/first.csv", "v\n0\n")

@@ -1,58 +1,9 @@
 #include <errno.h>
 #include <time.h>
 
-#include "stream/io/follow/roster.h"
+#include "stream/io/follow/neighbours.h"
 #include "stream/io/names.h"
 #include "stream/io/walk.h"
-
-/* A search beside a file starts again if names change under it, but not for ever. */
-enum { MOST_SEARCHES = 20 };
-
-typedef struct neighbour {
-    char *path;
-    tp_sighting seen;
-} neighbour;
-
-static void clear_neighbour(void *item) { g_free(((neighbour *)item)->path); }
-
-static int compare_births(const void *a, const void *b) {
-    const tp_sighting *left = &((const neighbour *)a)->seen, *right = &((const neighbour *)b)->seen;
-    if (left->created_unix_ns != right->created_unix_ns)
-        return left->created_unix_ns < right->created_unix_ns ? -1 : 1;
-    return (left->modified_unix_ns > right->modified_unix_ns) -
-           (left->modified_unix_ns < right->modified_unix_ns);
-}
-
-/* The files in the same folder as `path`, oldest first. `digest` changes if any name does. */
-static GArray *list_beside(const char *path, guint *digest) {
-    GArray *found = g_array_new(FALSE, FALSE, sizeof(neighbour));
-    g_array_set_clear_func(found, clear_neighbour);
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    *digest = 0;
-    for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
-        neighbour next = {.path = g_build_filename(strchr(path, '/') ? folder : "", name, NULL)};
-        const bool regular = tp_sight(-1, next.path, &next.seen) && next.seen.regular;
-        *digest += g_str_hash(name) * (2 * (guint)next.seen.identity.inode + 1);
-        if (regular) g_array_append_val(found, next);
-        if (!regular) g_free(next.path);
-    }
-    g_array_sort(found, compare_births);
-    return found;
-}
-
-/* A listing made during a rotation can miss a file, so it takes two that agree. */
-static GArray *neighbours_of(const char *path) {
-    guint digest, before;
-    GArray *found = list_beside(path, &digest);
-    for (int searches = 1; searches < MOST_SEARCHES; searches++) {
-        before = digest;
-        g_array_unref(found);
-        found = list_beside(path, &digest);
-        if (digest == before) break;
-    }
-    return found;
-}
 
 /* The folder that was listed last, so that many files can be looked for at the price of one. */
 typedef struct listing {
@@ -73,10 +24,10 @@ static bool search_for(tp_file *file, listing *last) {
     g_autofree char *folder = g_path_get_dirname(beside);
     if (last->folder == NULL || !g_str_equal(folder, last->folder)) {
         clear_listing(last);
-        *last = (listing){g_steal_pointer(&folder), neighbours_of(beside)};
+        *last = (listing){g_steal_pointer(&folder), tp_neighbours_of(beside)};
     }
     for (guint i = 0; i < last->files->len; i++) {
-        const neighbour *other = &g_array_index(last->files, neighbour, i);
+        const tp_neighbour *other = &g_array_index(last->files, tp_neighbour, i);
         if (!tp_file_is(file, &other->seen)) continue;
         tp_file_move(file, other->path);
         return true;
@@ -99,13 +50,12 @@ static void locate_in(tp_roster *roster, tp_file *file, listing *last) {
     if (!file->deleted && !search_for(file, last)) file->deleted = file->fd < 0;
 }
 
-static void locate(tp_roster *roster, tp_file *file) {
+void tp_file_locate(tp_roster *roster, tp_file *file) {
     g_auto(listing) fresh = {0};
     locate_in(roster, file, &fresh);
 }
 
-/* Sets `fd` to -1 if no regular file is there. */
-static bool open_sighted(const char *path, int *fd, tp_sighting *seen, tp_error *err) {
+bool tp_open_sighted(const char *path, int *fd, tp_sighting *seen, tp_error *err) {
     *fd = tp_open_input(path, err);
     if (*fd < 0) return errno == ENOENT || errno == ENOTDIR;
     const bool ok = tp_sight(*fd, NULL, seen) || tp_fail_path(err, path, "cannot open");
@@ -120,12 +70,12 @@ bool tp_file_open(tp_roster *roster, tp_file *file, tp_error *err) {
     while (file->fd < 0 && !file->deleted) {
         int fd;
         tp_sighting seen;
-        if (!open_sighted(file->path, &fd, &seen, err)) return false;
+        if (!tp_open_sighted(file->path, &fd, &seen, err)) return false;
         if (fd >= 0 && tp_file_is(file, &seen)) {
             tp_roster_hold(roster, file, fd);
         } else {
             tp_close_input(fd);
-            locate(roster, file);
+            tp_file_locate(roster, file);
         }
     }
     return true;
@@ -149,8 +99,8 @@ static int64_t coarse_unix_ns(void) {
     return now.tv_sec * TP_SECOND + now.tv_nsec;
 }
 
-static tp_file *enrol(tp_roster *roster, int64_t root, const char *path, int fd,
-                      const tp_sighting *seen) {
+tp_file *tp_roster_enrol(tp_roster *roster, int64_t root, const char *path, int fd,
+                         const tp_sighting *seen) {
     const tp_file *elder = root != TP_NO_ROOT ? roster->roots[root].newest : NULL;
     const tp_file_state state = {.identity = seen->identity,
                                  .root = root,
@@ -160,71 +110,15 @@ static tp_file *enrol(tp_roster *roster, int64_t root, const char *path, int fd,
                                  .created_unix_ns = seen->created_unix_ns,
                                  .size = seen->size,
                                  .last_byte = '\n',
+                                 .may_be_copy = root == TP_NO_ROOT && roster->started,
                                  .is_copy = root == TP_NO_ROOT && is_packed_copy(roster, path)};
     const char *origin = root != TP_NO_ROOT ? roster->roots[root].path : path;
     tp_file *file = tp_roster_add(roster, &state, state.serial, origin, path);
     tp_roster_hold(roster, file, fd);
+    file->state.may_be_copy &= !state.is_copy;
     if (state.is_copy)
         tp_file_notify(roster, file, "not read, as it is a compressed copy of a followed file");
     return file;
-}
-
-static tp_file *known(const tp_roster *roster, const tp_sighting *seen) {
-    return g_hash_table_lookup(roster->by_identity, &seen->identity);
-}
-
-/* Whether two file names differ only in their numbers. */
-static bool same_pattern(const char *a, const char *b) {
-    g_autofree char *left_name = g_path_get_basename(a);
-    g_autofree char *right_name = g_path_get_basename(b);
-    const char *left = left_name, *right = right_name;
-    while (*left != '\0') {
-        const size_t left_digits = strspn(left, "0123456789");
-        const size_t right_digits = strspn(right, "0123456789");
-        if (left_digits > 0 ? right_digits == 0 : *left != *right) return false;
-        left += MAX(left_digits, 1);
-        right += MAX(right_digits, 1);
-    }
-    return *right == '\0';
-}
-
-static bool is_missed(const tp_roster *roster, const tp_root *root, const tp_file *last_seen,
-                      const neighbour *other) {
-    if (known(roster, &other->seen) != NULL || same_pattern(other->path, root->path) ||
-        other->seen.created_unix_ns < last_seen->state.created_unix_ns ||
-        other->seen.created_unix_ns <= last_seen->state.since_unix_ns)
-        return false;
-    for (const tp_file *file = last_seen; file != NULL; file = file->elder)
-        if (same_pattern(other->path, file->path)) return true;
-    return false;
-}
-
-/* Takes up the files that had the root's name only while nobody looked: those that are younger
- * than the last one seen there, and are named as that one was after its rotation. */
-static bool enrol_missed(tp_roster *roster, tp_root *root, tp_error *err) {
-    tp_file *last_seen = root->newest;
-    if (last_seen == NULL || g_file_test(root->path, G_FILE_TEST_IS_SYMLINK)) return true;
-    locate(roster, last_seen);
-    bool again = true;
-    for (int searches = 0; again && searches < MOST_SEARCHES; searches++) {
-        again = false;
-        g_autoptr(GArray) found = neighbours_of(root->path);
-        for (guint i = 0; !again && i < found->len; i++) {
-            const neighbour *other = &g_array_index(found, neighbour, i);
-            if (!is_missed(roster, root, last_seen, other)) continue;
-            int fd;
-            tp_sighting seen;
-            if (!open_sighted(other->path, &fd, &seen, err)) return false;
-            again = fd < 0 || seen.identity.inode != other->seen.identity.inode;
-            if (again) {
-                tp_close_input(fd);
-                continue;
-            }
-            tp_file *file = enrol(roster, root - roster->roots, other->path, fd, &seen);
-            file->state.away = file->state.renamed = true;
-        }
-    }
-    return true;
 }
 
 typedef struct search {
@@ -243,7 +137,8 @@ static void meet_again(tp_roster *roster, tp_file *file, const char *path,
     const bool was_away = file->state.away;
     file->state.away = false;
     if (moved || was_away) tp_file_move(file, path);
-    if (moved || seen->size != file->state.size || seen->modified_unix_ns != file->modified_unix_ns)
+    if (moved || seen->size != file->state.size ||
+        seen->modified_unix_ns != file->state.modified_unix_ns)
         tp_turns_add_file(roster, file);
 }
 
@@ -253,18 +148,19 @@ static bool meet(void *state, const char *path, G_GNUC_UNUSED const struct stat 
     tp_roster *roster = self->roster;
     tp_sighting seen;
     int fd = -1;
-    if (!tp_sight(-1, path, &seen) || known(roster, &seen) == NULL) {
-        if (!open_sighted(path, &fd, &seen, err)) return false;
+    if (!tp_sight(-1, path, &seen) || tp_roster_find(roster, &seen) == NULL) {
+        if (!tp_open_sighted(path, &fd, &seen, err)) return false;
         if (fd < 0) return true;
     }
     const bool named = self->root != NULL && g_str_equal(path, self->root->path);
-    const bool ok = fd < 0 || !named || enrol_missed(roster, self->root, err);
-    tp_file *file = known(roster, &seen);
+    const bool ok = fd < 0 || !named || tp_enrol_missed(roster, self->root, &seen, err);
+    tp_file *file = tp_roster_find(roster, &seen);
     if (file != NULL || !ok) tp_close_input(fd);
     if (!ok) return false;
     if (file != NULL) meet_again(roster, file, path, &seen);
     if (file == NULL)
-        file = enrol(roster, named ? self->root - roster->roots : TP_NO_ROOT, path, fd, &seen);
+        file = tp_roster_enrol(roster, named ? self->root - roster->roots : TP_NO_ROOT, path, fd,
+                               &seen);
     if (self->writing != TP_UNSAID) file->writing = self->writing == TP_YES;
     return true;
 }
@@ -291,7 +187,7 @@ static bool search_root(tp_roster *roster, tp_root *root, tp_error *err) {
         tp_notify(roster->setup.context, "%s does not exist; waiting for it", shown);
     }
     search state = {.roster = roster, .root = root};
-    return (!root->absent || enrol_missed(roster, root, err)) &&
+    return (!root->absent || tp_enrol_missed(roster, root, NULL, err)) &&
            tp_walk(&(tp_walker){&roster->setup, meet, enter, &state}, root->path, err);
 }
 

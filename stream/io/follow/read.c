@@ -12,7 +12,7 @@ static void use_input(tp_roster *roster, tp_file *file, const char *member) {
     if (file->input != NULL) return;
     tp_input *input = tp_input_create(file->origin, member, (uint64_t)file->state.serial);
     input->only_file = roster->only_file && file->state.root != TP_NO_ROOT;
-    input->may_be_rotated = file->state.root != TP_NO_ROOT && member == NULL;
+    input->may_be_rotated = member == NULL;
     input->has_place = true;
     g_ptr_array_add(roster->inputs, input);
     file->input = input;
@@ -84,8 +84,17 @@ static bool start_over(tp_roster *roster, tp_file *file, tp_chunk *chunk) {
     g_clear_pointer(&file->transcoder, tp_transcoder_destroy);
     file->state.member = 0;
     file->state.packed = file->incomplete = false;
+    file->state.may_be_copy = file->state.root == TP_NO_ROOT || file->state.away;
     file->unread = true;
     return true;
+}
+
+static bool go_on_after_truncation(tp_roster *roster, tp_file *file, tp_chunk *chunk,
+                                   tp_error *err) {
+    if (!tp_move_into_copy(roster, file)) return start_over(roster, file, chunk);
+    /* Even after a restart, the decoder must meet its header before the rows that lack one. */
+    hand_on(roster, file, chunk);
+    return tp_discover(roster, err);
 }
 
 static void extend_tail(char tail[TP_TAIL_BYTES], tp_text more) {
@@ -147,7 +156,7 @@ static bool read_plain(tp_roster *roster, tp_file *file, tp_chunk *chunk, tp_err
         tp_read_at(file->fd, tail + sizeof tail - tail_size, tail_size, offset - tail_size);
     if (got < 0 || tail_got < 0) return tp_fail_path(err, file->path, "cannot read");
     if ((size_t)tail_got < tail_size || memcmp(tail, file->state.tail, sizeof tail) != 0)
-        return start_over(roster, file, chunk);
+        return go_on_after_truncation(roster, file, chunk, err);
 
     tp_text used = {bytes, (size_t)got};
     if (foreign) used.size = tp_transcode(file->transcoder, used, false, &chunk->text);
@@ -253,9 +262,34 @@ static bool sniff(const tp_roster *roster, tp_file *file, bool *decided) {
     return true;
 }
 
-bool tp_file_read(tp_roster *roster, tp_file *file, tp_chunk *chunk, tp_error *err) {
+static void hold_as_copy(const tp_roster *roster, tp_file *file, const tp_file *original) {
+    g_autofree char *shown = tp_path_shown(original->path);
+    g_autofree char *news = g_strdup_printf("not read as long as it only repeats %s", shown);
+    if (!file->state.is_copy) tp_file_notify(roster, file, news);
+    file->state.is_copy = file->unsaved = true;
+}
+
+/* Sets `first` if that file must be read before this one can be judged. */
+static bool is_held(tp_roster *roster, tp_file *file, tp_file **first) {
+    bool truncated;
+    tp_file *original = tp_find_original(roster, file, &truncated);
+    if (original == NULL) {
+        file->state.is_copy = file->state.may_be_copy = false;
+    } else if (truncated) {
+        file->state.is_copy = false;
+        tp_turns_add_file(roster, *first = original);
+        file->unread = true;
+    } else {
+        hold_as_copy(roster, file, original);
+    }
+    return original != NULL;
+}
+
+static bool read_file(tp_roster *roster, tp_file *file, tp_chunk *chunk, tp_file **first,
+                      tp_error *err) {
+    tp_file_state *state = &file->state;
     file->unread = false;
-    if (file->state.is_copy) return true;
+    if (state->is_copy && !state->may_be_copy) return true;
     if (!tp_file_open(roster, file, err)) return false;
     if (file->fd < 0) return true;
     if (file->content != NULL) return read_packed(roster, file, chunk, err);
@@ -263,15 +297,20 @@ bool tp_file_read(tp_roster *roster, tp_file *file, tp_chunk *chunk, tp_error *e
     tp_sighting seen;
     bool decided = true;
     if (!tp_sight(file->fd, NULL, &seen) ||
-        (file->state.offset == 0 && !file->state.packed && !sniff(roster, file, &decided)))
+        (state->offset == 0 && !state->packed && !sniff(roster, file, &decided)))
         return tp_fail_path(err, file->path, "cannot read");
-    const bool same_size = seen.size == file->state.size;
-    const bool same_time =
-        file->modified_unix_ns == 0 || file->modified_unix_ns == seen.modified_unix_ns;
-    file->state.size = seen.size;
-    file->modified_unix_ns = seen.modified_unix_ns;
-    if (!decided) return true;
-    if (!file->state.packed) return read_plain(roster, file, chunk, err);
-    if (file->state.ended && same_size && same_time) return true;
-    return read_packed(roster, file, chunk, err);
+    const bool same = seen.size == state->size && seen.modified_unix_ns == state->modified_unix_ns;
+    state->size = seen.size;
+    state->modified_unix_ns = seen.modified_unix_ns;
+    if (state->offset == 0) state->begun_unix_ns = seen.modified_unix_ns;
+    if (!decided || (same && state->is_copy)) return true;
+    if (state->may_be_copy && seen.size > 0 && is_held(roster, file, first)) return true;
+    if (!state->packed) return read_plain(roster, file, chunk, err);
+    return (state->ended && same) || read_packed(roster, file, chunk, err);
+}
+
+bool tp_file_read(tp_roster *roster, tp_file *file, tp_chunk *chunk, tp_error *err) {
+    while (file != NULL)
+        if (!read_file(roster, g_steal_pointer(&file), chunk, &file, err)) return false;
+    return true;
 }

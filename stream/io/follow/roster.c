@@ -114,6 +114,10 @@ tp_file *tp_roster_add(tp_roster *roster, const tp_file_state *state, int64_t ke
     return file;
 }
 
+tp_file *tp_roster_find(const tp_roster *roster, const tp_sighting *seen) {
+    return g_hash_table_lookup(roster->by_identity, &seen->identity);
+}
+
 void tp_roster_forget(tp_roster *roster, tp_file *file) {
     tp_turns_remove(roster, file);
     tp_unwatch_file(roster, file);

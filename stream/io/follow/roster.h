@@ -4,6 +4,8 @@
  *   roster.c     the files and their descriptors
  *   turns.c      their tracks, and which one to attend to
  *   discover.c   finds new files, and those that have moved
+ *   missed.c     finds those that came and went while nobody looked
+ *   copies.c     rotation by copying and truncating
  *   watch.c      learns from the kernel what has changed
  *   read.c       one file's next chunk
  *   saved.c      checkpoints
@@ -32,13 +34,15 @@ typedef struct tp_file_state {
     tp_identity identity;
     int64_t root;   /* The path that named it, or TP_NO_ROOT if it was found in a folder. */
     int64_t serial; /* Of its present input. */
-    int64_t since_unix_ns, created_unix_ns; /* When its root was first followed; its birth. */
-    uint64_t member;                        /* How many members of an archive are done. */
+    int64_t since_unix_ns, created_unix_ns;  /* When its root was first followed; its birth. */
+    int64_t begun_unix_ns, modified_unix_ns; /* Its last write before the first read; the last. */
+    uint64_t member;                         /* How many members of an archive are done. */
     uint64_t offset;    /* In the file or, if that is compressed, in its text. */
     uint64_t size;      /* Of the file, when last seen. */
     uint64_t last_byte; /* Of the text. */
     uint64_t packed, started, ended, renamed, away;
-    uint64_t is_copy;         /* A compressed copy of a file that was followed. */
+    uint64_t is_copy;         /* Of a file that is followed, so it is not read. */
+    uint64_t may_be_copy;     /* That is judged anew whenever it changes, until it is read. */
     char tail[TP_TAIL_BYTES]; /* The bytes before `offset`: if they change, it was truncated. */
 } tp_file_state;
 
@@ -62,7 +66,7 @@ typedef struct tp_file {
     bool deleted;    /* Or is out of reach. */
     bool writing;    /* Was written, and not yet closed. */
     bool incomplete; /* Compressed, and its end has not come yet. */
-    int64_t active_ns, retry_ns, modified_unix_ns;
+    int64_t active_ns, retry_ns;
 
     int fd; /* -1 while it is closed to make room for others. */
     GList recent;
@@ -118,6 +122,8 @@ bool tp_sight(int fd, const char *path, tp_sighting *seen);
 bool tp_file_is(const tp_file *file, const tp_sighting *seen);
 tp_file *tp_roster_add(tp_roster *roster, const tp_file_state *state, int64_t key,
                        const char *origin, const char *path);
+/* NULL if the file is not known. */
+tp_file *tp_roster_find(const tp_roster *roster, const tp_sighting *seen);
 void tp_roster_forget(tp_roster *roster, tp_file *file);
 /* Gives `file` a descriptor that is open on it, and watches it. */
 void tp_roster_hold(tp_roster *roster, tp_file *file, int fd);
@@ -149,6 +155,24 @@ TP_NODISCARD bool tp_discover_entry(tp_roster *roster, const char *folder, const
                                     tp_choice writing, tp_error *err);
 /* Opens a file wherever it is now. One that cannot be found is left closed, and marked deleted. */
 TP_NODISCARD bool tp_file_open(tp_roster *roster, tp_file *file, tp_error *err);
+/* Finds out where a file is now. */
+void tp_file_locate(tp_roster *roster, tp_file *file);
+/* Sets `fd` to -1 if no regular file is there. */
+TP_NODISCARD bool tp_open_sighted(const char *path, int *fd, tp_sighting *seen, tp_error *err);
+/* Adds a new file, which takes `fd`. */
+tp_file *tp_roster_enrol(tp_roster *roster, int64_t root, const char *path, int fd,
+                         const tp_sighting *seen);
+
+/* missed.c. `holder` is the new file that has the root's name, or NULL. */
+TP_NODISCARD bool tp_enrol_missed(tp_roster *roster, tp_root *root, const tp_sighting *holder,
+                                  tp_error *err);
+
+/* copies.c */
+/* For an open file: the one that it repeats so far, or else may, as that is `truncated`. Or NULL.
+ */
+tp_file *tp_find_original(const tp_roster *roster, const tp_file *file, bool *truncated);
+/* For a truncated file. False if no copy has all that was read of it; else discover again. */
+bool tp_move_into_copy(tp_roster *roster, tp_file *file);
 
 /* watch.c */
 void tp_watch_start(tp_roster *roster);

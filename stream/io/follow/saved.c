@@ -3,7 +3,7 @@
 #include "stream/io/follow/roster.h"
 #include "stream/io/names.h"
 
-static const uint8_t version = 1;
+static const uint8_t version = 2;
 static const char serial_key[] = "serial";
 
 static bool put_file(tp_store *store, int64_t key, tp_text value, tp_error *err) {
