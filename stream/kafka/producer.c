@@ -51,10 +51,13 @@ tp_producer *tp_producer_open(tp_cluster *cluster, const char *transactional_id,
         {"delivery.report.only.error", "true"},
         {"message.max.bytes", TP_MAX_MESSAGE_SETTING},
         {"queue.buffering.max.kbytes", "65536"},
-        {"queue.buffering.max.messages", "20000"}, /* A longer one falls out of the CPU's cache. */
+        /* A longer one falls out of the CPU's cache. */
+        {"queue.buffering.max.messages", transactional ? "10000" : "20000"},
         transactional ? (tp_setting){"transaction.timeout.ms", "20000"}
                       : (tp_setting){"message.timeout.ms", "0"},
         {transactional ? "transactional.id" : NULL, transactional_id},
+        /* The start of a transaction is often refused while the one before is being marked. */
+        {"retry.backoff.ms", "20"},
         {0},
     };
     tp_producer *producer = g_new0(tp_producer, 1);

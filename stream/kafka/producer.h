@@ -9,6 +9,7 @@
 typedef struct tp_producer {
     tp_client client;
     bool transactional;
+    bool has_id;             /* It took its transactional id at the first call. */
     int64_t sent, delivered; /* Messages. */
     bool waiting;
     int64_t progress_ns; /* When a message was last delivered, or none was waiting. */

@@ -149,7 +149,9 @@ static rd_kafka_resp_err_t request_settings(tp_client *client, void *state,
             if (strcmp(setting->name, rd_kafka_ConfigEntry_name(entries[i])) == 0 &&
                 g_strcmp0(setting->value, rd_kafka_ConfigEntry_value(entries[i])) != 0)
                 self->unmet = setting;
-    return rd_kafka_ConfigResource_error(found);
+    /* Any broker may be asked, and it may not know yet of a topic that was just created. */
+    const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(found);
+    return code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR__WAIT_CACHE : code;
 }
 
 bool tp_topic_require(tp_client *client, const char *topic, const tp_setting *settings,

@@ -51,8 +51,10 @@ bool tp_membership_join(tp_membership *self, tp_group_job *job, tp_error *err) {
 bool tp_membership_poll(tp_membership *self, int timeout_ms, tp_error *err) {
     rd_kafka_message_t *event = rd_kafka_consumer_poll(self->client.handle, timeout_ms);
     if (event == NULL) return true;
+    const bool joins_again = event->err == RD_KAFKA_RESP_ERR__MAX_POLL_EXCEEDED ||
+                             event->err == RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS;
     const bool ok =
-        tp_kafka_code_passes(event->err) || event->err == RD_KAFKA_RESP_ERR__MAX_POLL_EXCEEDED ||
+        joins_again || tp_kafka_code_passes(event->err) ||
         tp_fail(err, "cannot take part in the --group: %s", rd_kafka_message_errstr(event));
     rd_kafka_message_destroy(event);
     return ok;

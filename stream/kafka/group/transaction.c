@@ -1,6 +1,6 @@
 #include "stream/kafka/group/transaction.h"
 
-enum { STEP_TIMEOUT_MS = 3000, ABORT_TIMEOUT_MS = 2000 };
+enum { STEP_TIMEOUT_MS = 3000, ABORT_TIMEOUT_MS = 2000, MARKING_TIMEOUT_MS = 10000 };
 
 typedef enum outcome { DONE, AGAIN, FAILED } outcome;
 
@@ -48,7 +48,7 @@ static bool settle(tp_producer *producer, rd_kafka_error_t *(*call)(rd_kafka_t *
     return result == DONE;
 }
 
-/* Starts taking the id, which goes on in the background. */
+/* Starts taking the id, which as a rule goes on in the background. */
 static bool claim(tp_group_job *job, uint32_t share, GPtrArray *producers, tp_error *err) {
     g_autofree char *id = g_strdup_printf("%s.%u", job->name, share);
     tp_producer *producer = tp_producer_open(job->cluster, id, err);
@@ -59,8 +59,14 @@ static bool claim(tp_group_job *job, uint32_t share, GPtrArray *producers, tp_er
     if (!tp_topic_count_partitions(&producer->client, job->state_topic, &count, err)) return false;
     producer->progress_ns = tp_now_ns(job->cluster->context);
     rd_kafka_error_t *unfinished = rd_kafka_init_transactions(producer->client.handle, 1);
+    producer->has_id = unfinished == NULL;
     if (unfinished != NULL) rd_kafka_error_destroy(unfinished);
     return true;
+}
+
+/* librdkafka refuses the call once it has succeeded. */
+static bool await_id(tp_producer *producer, tp_error *err) {
+    return producer->has_id || settle(producer, rd_kafka_init_transactions, err);
 }
 
 static void destroy_producer(void *producer) { tp_producer_destroy(producer); }
@@ -73,7 +79,7 @@ bool tp_transactions_take_over(tp_group_job *job, const bool *owned, tp_producer
     /* The last one settled is the one to keep, or the one that says what went wrong. */
     bool ok = true;
     size_t index = producers->len;
-    while (ok && index > 0) ok = settle(producers->pdata[--index], rd_kafka_init_transactions, err);
+    while (ok && index > 0) ok = await_id(producers->pdata[--index], err);
     *producer = g_ptr_array_steal_index(producers, index);
     int32_t count;
     return ok && tp_topic_count_partitions(&(*producer)->client, job->shuffle_topic, &count, err) &&
@@ -94,6 +100,15 @@ bool tp_transaction_commit(tp_producer *producer, const tp_partitions *offsets,
     while (result == AGAIN);
     return result == DONE && settle(producer, rd_kafka_commit_transaction, err) &&
            begin(producer, err);
+}
+
+/* Kafka adds nothing to a transaction until the one before is marked in all its partitions. */
+void tp_transaction_await_last(tp_producer *producer, const tp_partitions *offsets,
+                               const rd_kafka_consumer_group_metadata_t *generation) {
+    rd_kafka_error_t *error = rd_kafka_send_offsets_to_transaction(producer->client.handle, offsets,
+                                                                   generation, MARKING_TIMEOUT_MS);
+    if (error != NULL) rd_kafka_error_destroy(error);
+    tp_transaction_abort(producer);
 }
 
 void tp_transaction_abort(tp_producer *producer) {

@@ -13,5 +13,9 @@ TP_NODISCARD bool tp_transactions_take_over(tp_group_job *job, const bool *owned
 TP_NODISCARD bool tp_transaction_commit(tp_producer *producer, const tp_partitions *offsets,
                                         const rd_kafka_consumer_group_metadata_t *generation,
                                         tp_error *err);
+/* A commit is answered a moment before readers can see it. This waits for that, in place of any
+ * further work. `offsets` are left as they were. */
+void tp_transaction_await_last(tp_producer *producer, const tp_partitions *offsets,
+                               const rd_kafka_consumer_group_metadata_t *generation);
 /* Tries briefly, so that readers need not wait for the transaction to expire. */
 void tp_transaction_abort(tp_producer *producer);
