@@ -62,15 +62,17 @@ static bool set_all(rd_kafka_conf_t *conf, const tp_setting *settings, tp_error 
     return true;
 }
 
-static bool configure(tp_client *client, rd_kafka_conf_t *conf, const tp_setting *settings,
-                      tp_error *err) {
+static bool configure(tp_client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                      const tp_setting *settings, tp_error *err) {
     const tp_cluster *cluster = client->cluster;
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_error_cb(conf, on_error);
     rd_kafka_conf_set_log_cb(conf, on_log);
     return set_all(conf, common_settings, err) && set_all(conf, settings, err) &&
            set_all(conf, (const tp_setting *)cluster->properties->data, err) &&
-           set(conf, "metadata.broker.list", cluster->brokers, err);
+           set(conf, "metadata.broker.list", cluster->brokers, err) &&
+           /* It limits only what is written, but no fetch may be set smaller. */
+           (type == RD_KAFKA_PRODUCER || set(conf, "message.max.bytes", "1000", err));
 }
 
 static void destroy_topic(void *topic) { rd_kafka_topic_destroy(topic); }
@@ -78,7 +80,7 @@ static void destroy_topic(void *topic) { rd_kafka_topic_destroy(topic); }
 bool tp_client_open(tp_client *client, tp_cluster *cluster, rd_kafka_type_t type,
                     rd_kafka_conf_t *conf, const tp_setting *settings, tp_error *err) {
     *client = (tp_client){.cluster = cluster};
-    if (configure(client, conf, settings, err)) {
+    if (configure(client, type, conf, settings, err)) {
         char reason[512];
         client->handle = rd_kafka_new(type, conf, reason, sizeof reason);
         if (client->handle == NULL) tp_refuse(err, "the Kafka settings are refused: %s", reason);

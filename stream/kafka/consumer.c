@@ -75,7 +75,7 @@ static bool add_partitions(consumer *self, uint32_t number, int64_t time_ms, tp_
     tp_client *client = tp_fetcher_client(self->fetcher);
     const char *name = self->cluster->topics[number];
     int32_t count;
-    if (!tp_topic_count_partitions(client, name, &count, err)) return false;
+    if (!tp_fetcher_look_up(self->fetcher, name, &count, err)) return false;
     g_autofree int64_t *firsts = g_new(int64_t, count), *ends = g_new(int64_t, count),
                        *froms = g_new(int64_t, count);
     if (!tp_topic_find_offsets(client, name, count, RD_KAFKA_OFFSET_BEGINNING, firsts, err) ||
@@ -321,9 +321,9 @@ static bool connect_topics(consumer *self, tp_error *err) {
         return tp_refuse(err, "a kafka:// address names at most %d topics", TP_MAX_TOPICS);
     size_t partitions;
     if (!tp_topics_count_inputs(self->cluster, &partitions, err)) return false;
-    self->fetcher = self->setup.live
-                        ? tp_fetcher_open(self->cluster, partitions, TP_FETCH_FOR_EVER, err)
-                        : tp_fetcher_open(self->cluster, TP_FEEDS_AHEAD, TP_FETCH_TO_AN_END, err);
+    self->fetcher = tp_fetcher_open(
+        self->cluster, self->setup.live ? partitions : TP_FEEDS_AHEAD,
+        self->setup.settings->stop_at_end ? TP_FETCH_TO_AN_END : TP_FETCH_FOR_EVER, err);
     int64_t time_ms;
     if (self->fetcher == NULL || !choose_start(self, &time_ms, err)) return false;
     if (self->setup.live) self->source.wait_fd = tp_fetcher_fd(self->fetcher);

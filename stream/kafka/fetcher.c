@@ -1,29 +1,23 @@
 #include "stream/kafka/fetcher.h"
 
-#include <cJSON.h>
 #include <inttypes.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+
+#include "stream/kafka/line.h"
+#include "stream/kafka/topics.h"
 
 /* The statistics wake a reader every second. After longer, the process may have stood still. */
 #define STALE_AFTER_NS (1250 * TP_MILLISECOND)
 
 enum {
-    ALL_FETCHES_BYTES = 6 << 20,
-    LEAST_FETCH_BYTES = 64 << 10,
-    MOST_FETCH_BYTES = 512 << 10,
-    LEAST_MESSAGE_BYTES = 48, /* For sizing queues, which librdkafka counts in messages. */
-    ALL_PARCELS = 128,
+    ALL_PARCELS = 32,
     PARCELS_AHEAD = 2, /* A feed that has this many takes in no more. */
 };
 
-/* The buffers of a chunk to be. */
-typedef struct parcel {
-    tp_buffer text, messages, keys;
-} parcel;
-
 struct tp_feed {
     tp_fetcher *fetcher;
+    tp_line *line;
     rd_kafka_topic_t *topic;
     int32_t partition;
     rd_kafka_queue_t *queue;  /* NULL once all up to `until` is in the parcels. */
@@ -35,50 +29,20 @@ struct tp_feed {
     bool parked;                /* Fetching is stopped until parcels are taken. */
     bool unsure;                /* Nothing has come since the start, or a lost connection. */
     int64_t unsure_since_ns;
-    int64_t drained_messages, drained_bytes;
+    int64_t drained_bytes;
 };
 
+/* A partition whose queue was full must wait for the request in flight, which the broker holds if
+ * the others are idle. So one with a backlog leaves a patient `home` for the `express` line. */
 struct tp_fetcher {
-    tp_client client;
+    tp_line lines[2], *home, *express;
     int fd;
-    rd_kafka_queue_t *events;
     GPtrArray *feeds, *spare_parcels;
-    int64_t queue_limit_messages, queue_limit_bytes;
     size_t parcels_to_park;
-    cJSON *statistics;
     int64_t polled_ns;
     bool failed;
     tp_error failure;
 };
-
-static int on_statistics(G_GNUC_UNUSED rd_kafka_t *handle, char *json, size_t size, void *opaque) {
-    tp_fetcher *fetcher = opaque;
-    cJSON_Delete(fetcher->statistics);
-    fetcher->statistics = cJSON_ParseWithLength(json, size);
-    return 0;
-}
-
-int32_t tp_fetcher_partition_count(const tp_fetcher *fetcher, const char *topic) {
-    const char *const path[] = {"topics", topic, "partitions"};
-    const cJSON *found = fetcher->statistics;
-    for (size_t i = 0; i < G_N_ELEMENTS(path); i++)
-        found = cJSON_GetObjectItemCaseSensitive(found, path[i]);
-    /* The list has one more entry, for messages that have no partition yet. */
-    return MAX(cJSON_GetArraySize(found) - 1, 0);
-}
-
-static void signal_on(const tp_fetcher *fetcher, rd_kafka_queue_t *queue) {
-    const eventfd_t one = 1;
-    rd_kafka_queue_io_event_enable(queue, fetcher->fd, &one, sizeof one);
-}
-
-static void destroy_parcel(void *data) {
-    parcel *self = data;
-    tp_buffer_free(&self->text);
-    tp_buffer_free(&self->messages);
-    tp_buffer_free(&self->keys);
-    g_free(self);
-}
 
 static void discard_all(rd_kafka_queue_t *queue) {
     for (rd_kafka_message_t *left; (left = rd_kafka_consume_queue(queue, 0)) != NULL;)
@@ -89,20 +53,14 @@ static void park(tp_feed *feed) {
     feed->parked = true;
     rd_kafka_consume_stop(feed->topic, feed->partition);
     discard_all(feed->queue);
-    feed->strays = rd_kafka_queue_get_partition(feed->fetcher->client.handle,
+    g_clear_pointer(&feed->strays, rd_kafka_queue_destroy);
+    feed->strays = rd_kafka_queue_get_partition(feed->line->client.handle,
                                                 rd_kafka_topic_name(feed->topic), feed->partition);
 }
 
 static void doubt(tp_feed *feed) {
     feed->unsure = true;
-    feed->unsure_since_ns = tp_now_ns(feed->fetcher->client.cluster->context);
-}
-
-static void start_fetching(tp_feed *feed) {
-    doubt(feed);
-    feed->parked = false;
-    g_clear_pointer(&feed->strays, rd_kafka_queue_destroy);
-    rd_kafka_consume_start_queue(feed->topic, feed->partition, feed->next, feed->queue);
+    feed->unsure_since_ns = tp_now_ns(feed->line->client.cluster->context);
 }
 
 static void stop_fetching(tp_feed *feed) {
@@ -111,122 +69,93 @@ static void stop_fetching(tp_feed *feed) {
     rd_kafka_queue_destroy(g_steal_pointer(&feed->queue));
 }
 
+static void fetch_on(tp_feed *feed, tp_line *line, const char *topic) {
+    if (line == feed->line) {
+        g_clear_pointer(&feed->strays, rd_kafka_queue_destroy);
+    } else {
+        stop_fetching(feed);
+        feed->line = line;
+        feed->topic = tp_client_topic(&line->client, topic);
+        feed->queue = tp_line_new_queue(line);
+    }
+    feed->parked = false;
+    rd_kafka_consume_start_queue(feed->topic, feed->partition, feed->next, feed->queue);
+}
+
+static void move_to(tp_feed *feed, tp_line *line) {
+    fetch_on(feed, line, rd_kafka_topic_name(feed->topic));
+}
+
 static void destroy_feed(void *data) {
     tp_feed *feed = data;
     stop_fetching(feed);
     g_clear_pointer(&feed->strays, rd_kafka_queue_destroy);
-    g_queue_clear_full(&feed->parcels, destroy_parcel);
+    g_queue_clear_full(&feed->parcels, tp_parcel_destroy);
     g_free(feed);
-}
-
-static bool open_client(tp_fetcher *fetcher, tp_cluster *cluster, size_t fetch_bytes,
-                        tp_fetch_span span, tp_error *err) {
-    g_autofree char *fetch = g_strdup_printf("%zu", fetch_bytes);
-    g_autofree char *messages = g_strdup_printf("%zu", fetch_bytes / LEAST_MESSAGE_BYTES);
-    g_autofree char *kilobytes = g_strdup_printf("%zu", 2 * fetch_bytes >> 10);
-    /* A partition whose queue was full waits for the fetch in flight, so that must be short. */
-    const tp_setting settings[] = {
-        {"fetch.wait.max.ms", span == TP_FETCH_TO_AN_END ? "2" : "50"},
-        {"fetch.error.backoff.ms", "100"},
-        {"max.partition.fetch.bytes", fetch},
-        {"queued.min.messages", messages},
-        {"queued.max.messages.kbytes", kilobytes},
-        {"enable.partition.eof", "true"},
-        {"enable.auto.offset.store", "false"},
-        {"auto.commit.enable", "false"},
-        {"auto.offset.reset", "error"},
-        {"statistics.interval.ms", "1000"},
-        {"topic.metadata.refresh.interval.ms", "2000"},
-        {"metadata.max.age.ms", "900000"},
-        {0},
-    };
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    rd_kafka_conf_set_stats_cb(conf, on_statistics);
-    return tp_client_open(&fetcher->client, cluster, RD_KAFKA_CONSUMER, conf, settings, err);
 }
 
 tp_fetcher *tp_fetcher_open(tp_cluster *cluster, size_t partitions, tp_fetch_span span,
                             tp_error *err) {
-    const size_t fetch_bytes =
-        CLAMP(ALL_FETCHES_BYTES / MAX(partitions, 1), LEAST_FETCH_BYTES, MOST_FETCH_BYTES);
     tp_fetcher *fetcher = g_new(tp_fetcher, 1);
     *fetcher =
-        (tp_fetcher){.fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+        (tp_fetcher){.express = fetcher->lines,
+                     .home = fetcher->lines + (span == TP_FETCH_FOR_EVER),
+                     .fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
                      .feeds = g_ptr_array_new_with_free_func(destroy_feed),
-                     .spare_parcels = g_ptr_array_new_with_free_func(destroy_parcel),
-                     .parcels_to_park = MAX(ALL_PARCELS / MAX(partitions, 1), PARCELS_AHEAD)};
-    if (fetcher->fd < 0) tp_fail_errno(err, "cannot wait for Kafka");
-    if (fetcher->fd < 0 || !open_client(fetcher, cluster, fetch_bytes, span, err)) {
-        tp_fetcher_destroy(fetcher);
-        return NULL;
-    }
-    const tp_client *client = &fetcher->client;
-    fetcher->queue_limit_messages = tp_client_setting(client, "queued.min.messages");
-    fetcher->queue_limit_bytes = tp_client_setting(client, "queued.max.messages.kbytes") * 1000;
-    fetcher->events = rd_kafka_queue_get_main(client->handle);
-    signal_on(fetcher, fetcher->events);
-    return fetcher;
+                     .spare_parcels = g_ptr_array_new_with_free_func(tp_parcel_destroy),
+                     .parcels_to_park = MAX(ALL_PARCELS / MAX(partitions, 1), PARCELS_AHEAD + 1)};
+    bool ok = fetcher->fd >= 0 || tp_fail_errno(err, "cannot wait for Kafka");
+    for (tp_line *line = fetcher->lines; ok && line <= fetcher->home; line++)
+        ok = tp_line_open(line, cluster, partitions, line != fetcher->express, fetcher->fd, err);
+    if (ok) return fetcher;
+    tp_fetcher_destroy(fetcher);
+    return NULL;
 }
 
 void tp_fetcher_destroy(tp_fetcher *fetcher) {
     if (fetcher == NULL) return;
     g_ptr_array_unref(fetcher->feeds);
     g_ptr_array_unref(fetcher->spare_parcels);
-    if (fetcher->events != NULL) rd_kafka_queue_destroy(fetcher->events);
-    tp_client_close(&fetcher->client);
-    cJSON_Delete(fetcher->statistics);
+    for (tp_line *line = fetcher->lines; line <= fetcher->home; line++) tp_line_close(line);
     if (fetcher->fd >= 0) close(fetcher->fd);
     g_free(fetcher);
 }
 
-tp_client *tp_fetcher_client(tp_fetcher *fetcher) { return &fetcher->client; }
+tp_client *tp_fetcher_client(tp_fetcher *fetcher) { return &fetcher->home->client; }
 int tp_fetcher_fd(const tp_fetcher *fetcher) { return fetcher->fd; }
+
+bool tp_fetcher_look_up(tp_fetcher *fetcher, const char *topic, int32_t *count, tp_error *err) {
+    for (tp_line *line = fetcher->lines; line <= fetcher->home; line++)
+        if (!tp_topic_count_partitions(&line->client, topic, count, err)) return false;
+    return true;
+}
+
+int32_t tp_fetcher_partition_count(const tp_fetcher *fetcher, const char *topic) {
+    const int32_t at_home = tp_line_partition_count(fetcher->home, topic);
+    const int32_t on_express = tp_line_partition_count(fetcher->express, topic);
+    return MIN(at_home, on_express);
+}
 
 tp_feed *tp_fetcher_add(tp_fetcher *fetcher, const char *topic, int32_t partition, int64_t from,
                         int64_t until) {
     tp_feed *feed = g_new(tp_feed, 1);
-    *feed = (tp_feed){.fetcher = fetcher,
-                      .topic = tp_client_topic(&fetcher->client, topic),
-                      .partition = partition,
-                      .taken = from,
-                      .next = from,
-                      .until = until};
+    *feed = (tp_feed){
+        .fetcher = fetcher, .partition = partition, .taken = from, .next = from, .until = until};
     g_ptr_array_add(fetcher->feeds, feed);
     if (from >= until) return feed;
-    feed->queue = rd_kafka_queue_new(fetcher->client.handle);
-    signal_on(fetcher, feed->queue);
-    start_fetching(feed);
+    fetch_on(feed, fetcher->home, topic);
+    doubt(feed);
     return feed;
 }
 
-static bool is_full(const parcel *self) {
-    return self->text.size + self->keys.size >= TP_CHUNK_BYTES ||
-           self->messages.size >= 2 * TP_CHUNK_BYTES;
-}
-
-static parcel *open_parcel(tp_feed *feed) {
-    if (feed->parcels.tail != NULL && !is_full(feed->parcels.tail->data))
+static tp_parcel *open_parcel(tp_feed *feed) {
+    if (feed->parcels.tail != NULL && !tp_parcel_is_full(feed->parcels.tail->data))
         return feed->parcels.tail->data;
     GPtrArray *spares = feed->fetcher->spare_parcels;
-    parcel *fresh =
-        spares->len > 0 ? g_ptr_array_steal_index(spares, spares->len - 1) : g_new0(parcel, 1);
+    tp_parcel *fresh =
+        spares->len > 0 ? g_ptr_array_steal_index(spares, spares->len - 1) : g_new0(tp_parcel, 1);
     g_queue_push_tail(&feed->parcels, fresh);
     return fresh;
-}
-
-static void keep(tp_feed *feed, const rd_kafka_message_t *message) {
-    parcel *into = open_parcel(feed);
-    char *text = tp_buffer_reserve(&into->text, message->len + 1);
-    if (message->len > 0) memcpy(text, message->payload, message->len);
-    text[message->len] = '\n';
-    into->text.size += message->len + 1;
-    tp_buffer_append(&into->keys, message->key, message->key_len);
-    const tp_message entry = {.end = (uint32_t)into->text.size,
-                              .key_end = (uint32_t)into->keys.size,
-                              .offset = message->offset,
-                              .timestamp_ms = rd_kafka_message_timestamp(message, NULL),
-                              .no_value = message->payload == NULL};
-    tp_buffer_append(&into->messages, &entry, sizeof entry);
 }
 
 bool tp_fail_offset_gone(tp_error *err, const char *topic, int32_t partition, int64_t offset) {
@@ -251,18 +180,18 @@ static void note_failure(tp_feed *feed, const rd_kafka_message_t *message) {
 
 static void on_message(rd_kafka_message_t *message, void *opaque) {
     tp_feed *feed = opaque;
-    feed->drained_messages++;
     feed->drained_bytes += (int64_t)message->len;
     const bool at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (G_UNLIKELY(message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !at_end)) {
         note_failure(feed, message);
         return;
     }
+    if (!at_end) tp_recycler_expect(feed->line->recycler, message);
     if (G_UNLIKELY(message->offset < feed->next || feed->fetcher->failed)) return;
     feed->at_end = at_end;
     feed->unsure = false;
     feed->next = message->offset + !at_end;
-    if (!at_end && message->offset < feed->until) keep(feed, message);
+    if (!at_end && message->offset < feed->until) tp_parcel_add(open_parcel(feed), message);
 }
 
 /* A seek makes librdkafka fetch at once, and report the partition's end anew. Without one it would
@@ -271,33 +200,64 @@ static void fetch_afresh(const tp_feed *feed) {
     if (!feed->parked) rd_kafka_seek(feed->topic, feed->partition, feed->next, 0);
 }
 
+/* Returns whether the queue was full. */
+static bool empty_queue(tp_feed *feed) {
+    if (rd_kafka_queue_length(feed->queue) == 0) return false;
+    feed->drained_bytes = 0;
+    const int count = rd_kafka_consume_callback_queue(feed->queue, 0, on_message, feed);
+    return count >= feed->line->queue_limit_messages ||
+           feed->drained_bytes >= feed->line->queue_limit_bytes;
+}
+
+static void note_end(tp_feed *feed) {
+    int64_t start, end = 0;
+    rd_kafka_get_watermark_offsets(feed->line->client.handle, rd_kafka_topic_name(feed->topic),
+                                   feed->partition, &start, &end);
+    /* A line that the feed has just joined may know only an earlier one. */
+    feed->end = MAX(feed->end, end);
+    /* The high watermark, unlike the end that the broker tells a reader of committed messages, lies
+     * beyond open transactions. */
+    if (feed->until == TP_PRESENT_END && !feed->unsure) feed->until = MAX(feed->end, feed->next);
+}
+
 static void drain(tp_feed *feed) {
     tp_fetcher *fetcher = feed->fetcher;
-    if (feed->parked) start_fetching(feed);
-    const bool was_unsure = feed->unsure;
-    feed->drained_messages = feed->drained_bytes = 0;
-    if (rd_kafka_queue_length(feed->queue) > 0)
-        rd_kafka_consume_callback_queue(feed->queue, 0, on_message, feed);
-    int64_t start;
-    rd_kafka_get_watermark_offsets(fetcher->client.handle, rd_kafka_topic_name(feed->topic),
-                                   feed->partition, &start, &feed->end);
-    if (feed->unsure) tp_client_note_silence(&fetcher->client, feed->unsure_since_ns);
-    if (was_unsure && !feed->unsure) tp_client_note_answer(&fetcher->client);
+    if (feed->parked) {
+        move_to(feed, fetcher->express);
+        doubt(feed);
+    }
+    const bool was_unsure = feed->unsure, was_full = empty_queue(feed);
+    note_end(feed);
+    if (feed->unsure) tp_client_note_silence(&feed->line->client, feed->unsure_since_ns);
+    if (was_unsure && !feed->unsure) tp_client_note_answer(&feed->line->client);
     if (feed->next >= feed->until)
         stop_fetching(feed);
     else if (feed->parcels.length >= fetcher->parcels_to_park)
         park(feed); /* A producer's batches come whole, and take far more room in the queue. */
-    else if (feed->drained_messages >= fetcher->queue_limit_messages ||
-             feed->drained_bytes >= fetcher->queue_limit_bytes)
+    else if (feed->line != fetcher->home && feed->at_end && !feed->unsure)
+        move_to(feed, fetcher->home);
+    else if (feed->line != fetcher->express && was_full && !feed->at_end && feed->next < feed->end)
+        move_to(feed, fetcher->express);
+    else if (was_full)
         fetch_afresh(feed);
+}
+
+/* Returns whether a connection has failed since the last call. */
+static bool poll_lines(tp_fetcher *fetcher) {
+    bool disconnected = false;
+    for (tp_line *line = fetcher->lines; line <= fetcher->home; line++) {
+        rd_kafka_poll(line->client.handle, 0);
+        disconnected |= line->client.disconnected;
+        line->client.disconnected = false;
+    }
+    return disconnected;
 }
 
 bool tp_fetcher_poll(tp_fetcher *fetcher, tp_error *err) {
     eventfd_t signals;
     eventfd_read(fetcher->fd, &signals);
-    rd_kafka_poll(fetcher->client.handle, 0);
-    const int64_t now_ns = tp_now_ns(fetcher->client.cluster->context);
-    const bool stale = fetcher->client.disconnected || now_ns - fetcher->polled_ns > STALE_AFTER_NS;
+    const int64_t now_ns = tp_now_ns(fetcher->home->client.cluster->context);
+    const bool stale = poll_lines(fetcher) || now_ns - fetcher->polled_ns > STALE_AFTER_NS;
     fetcher->polled_ns = now_ns;
     for (size_t i = 0; i < fetcher->feeds->len; i++) {
         tp_feed *feed = fetcher->feeds->pdata[i];
@@ -309,13 +269,12 @@ bool tp_fetcher_poll(tp_fetcher *fetcher, tp_error *err) {
         }
         if (feed->parcels.length < PARCELS_AHEAD) drain(feed);
     }
-    fetcher->client.disconnected = false;
     if (fetcher->failed) *err = fetcher->failure;
     return !fetcher->failed;
 }
 
 bool tp_fetcher_wait(tp_fetcher *fetcher, tp_error *err) {
-    const tp_cluster *cluster = fetcher->client.cluster;
+    const tp_cluster *cluster = fetcher->home->client.cluster;
     const tp_context *context = cluster->context;
     if (atomic_load(&context->stop) && cluster->lost)
         return tp_fail(err, "stopped while waiting for Kafka at %s", cluster->brokers);
@@ -323,18 +282,10 @@ bool tp_fetcher_wait(tp_fetcher *fetcher, tp_error *err) {
     return tp_fetcher_poll(fetcher, err);
 }
 
-static void trade(tp_buffer *filled, tp_buffer *used) {
-    const tp_buffer emptied = {.data = used->data, .capacity = used->capacity};
-    *used = *filled;
-    *filled = emptied;
-}
-
 bool tp_feed_take(tp_feed *feed, bool full, tp_chunk *chunk) {
-    parcel *first = g_queue_peek_head(&feed->parcels);
-    if (first == NULL || (full && feed->queue != NULL && !is_full(first))) return false;
-    trade(&first->text, &chunk->text);
-    trade(&first->messages, &chunk->messages);
-    trade(&first->keys, &chunk->keys);
+    tp_parcel *first = g_queue_peek_head(&feed->parcels);
+    if (first == NULL || (full && feed->queue != NULL && !tp_parcel_is_full(first))) return false;
+    tp_parcel_unload(first, chunk);
     g_ptr_array_add(feed->fetcher->spare_parcels, g_queue_pop_head(&feed->parcels));
     chunk->partition = feed->partition;
     feed->taken =
@@ -361,38 +312,12 @@ int64_t tp_feed_lag(const tp_feed *feed) {
     return MAX(MIN(feed->end, feed->until) - MAX(tp_feed_position(feed), 0), 0);
 }
 
-bool tp_chunk_visit(const tp_chunk *chunk, tp_message_visit *visit, void *state, tp_error *err) {
-    const tp_message *messages = (const tp_message *)chunk->messages.data;
-    tp_message before = {0};
-    for (size_t i = 0; i < chunk->messages.size / sizeof *messages; before = messages[i++]) {
-        const tp_text key = {chunk->keys.data + before.key_end,
-                             messages[i].key_end - before.key_end};
-        const tp_text value = {chunk->text.data + before.end, messages[i].end - before.end - 1};
-        if (!visit(state, &messages[i], key, value, err)) return false;
-    }
-    return true;
-}
-
-void tp_chunk_free_buffers(tp_chunk *chunk) {
-    tp_buffer_free(&chunk->text);
-    tp_buffer_free(&chunk->messages);
-    tp_buffer_free(&chunk->keys);
-}
-
 bool tp_feed_read_through(tp_feed *feed, tp_message_visit *visit, void *state, tp_error *err) {
     tp_chunk chunk = {0};
     bool ok = true;
-    while (ok && !tp_feed_has_ended(feed)) {
-        /* The high watermark, unlike the end that the broker tells a reader of committed messages,
-         * lies beyond open transactions. */
-        if (feed->until == TP_NEVER && !feed->unsure) feed->until = MAX(feed->end, feed->next);
-        if (feed->queue != NULL && feed->next >= feed->until)
-            stop_fetching(feed);
-        else if (tp_feed_take(feed, false, &chunk))
-            ok = tp_chunk_visit(&chunk, visit, state, err);
-        else
-            ok = tp_fetcher_wait(feed->fetcher, err);
-    }
+    while (ok && !tp_feed_has_ended(feed))
+        ok = tp_feed_take(feed, false, &chunk) ? tp_chunk_visit(&chunk, visit, state, err)
+                                               : tp_fetcher_wait(feed->fetcher, err);
     tp_chunk_free_buffers(&chunk);
     return ok;
 }

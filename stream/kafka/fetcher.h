@@ -3,8 +3,8 @@
  * Threads: the engine's. */
 #pragma once
 
-#include "stream/core/source.h"
 #include "stream/kafka/client.h"
+#include "stream/kafka/parcel.h"
 
 typedef struct tp_fetcher tp_fetcher;
 typedef struct tp_feed tp_feed; /* One partition. */
@@ -23,8 +23,14 @@ tp_client *tp_fetcher_client(tp_fetcher *fetcher);
 /* Readable when tp_fetcher_poll may have work. */
 int tp_fetcher_fd(const tp_fetcher *fetcher);
 
-/* Reads from `from`, which may be RD_KAFKA_OFFSET_BEGINNING, up to `until` or TP_NEVER. Look the
- * topic up through this fetcher's client first. */
+/* Comes before any feed of the topic. Blocks as tp_client_ask does. */
+TP_NODISCARD bool tp_fetcher_look_up(tp_fetcher *fetcher, const char *topic, int32_t *count,
+                                     tp_error *err);
+
+/* As `until`: the end that the partition has now, past any transactions that are open. */
+#define TP_PRESENT_END (TP_NEVER - 1)
+
+/* Reads from `from`, which may be RD_KAFKA_OFFSET_BEGINNING, up to `until` or TP_NEVER. */
 tp_feed *tp_fetcher_add(tp_fetcher *fetcher, const char *topic, int32_t partition, int64_t from,
                         int64_t until);
 /* Takes in what has arrived. Never blocks. */
@@ -44,16 +50,9 @@ bool tp_feed_has_ended(const tp_feed *feed);
 int64_t tp_feed_position(const tp_feed *feed);
 int64_t tp_feed_lag(const tp_feed *feed);
 
-/* Visits each message of a chunk. The value is empty if it has none, and stays padded. */
-typedef bool tp_message_visit(void *state, const tp_message *message, tp_text key, tp_text value,
-                              tp_error *err);
-TP_NODISCARD bool tp_chunk_visit(const tp_chunk *chunk, tp_message_visit *visit, void *state,
-                                 tp_error *err);
-/* Visits a feed's messages up to the end that the partition has now, waiting for transactions that
- * are open. Then the feed ends. */
+/* Visits a feed's messages until it ends. */
 TP_NODISCARD bool tp_feed_read_through(tp_feed *feed, tp_message_visit *visit, void *state,
                                        tp_error *err);
-void tp_chunk_free_buffers(tp_chunk *chunk);
 
 /* Returns false. */
 bool tp_fail_offset_gone(tp_error *err, const char *topic, int32_t partition, int64_t offset);

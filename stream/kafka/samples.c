@@ -13,7 +13,7 @@ static bool sample_with(tp_fetcher *fetcher, const char *topic, side which, tp_m
                         void *state, tp_error *err) {
     tp_client *client = tp_fetcher_client(fetcher);
     int32_t count;
-    if (!tp_topic_count_partitions(client, topic, &count, err)) return false;
+    if (!tp_fetcher_look_up(fetcher, topic, &count, err)) return false;
     g_autofree int64_t *starts = g_new(int64_t, count), *ends = g_new(int64_t, count);
     g_autofree tp_feed **feeds = g_new(tp_feed *, count);
     if (!tp_topic_find_offsets(client, topic, count, RD_KAFKA_OFFSET_BEGINNING, starts, err) ||

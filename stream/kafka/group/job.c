@@ -36,10 +36,9 @@ bool tp_group_job_check(tp_group_job *job, tp_error *err) {
     tp_fetcher *fetcher = tp_fetcher_open(job->cluster, 1, TP_FETCH_TO_AN_END, err);
     int32_t count;
     const bool ok =
-        fetcher != NULL &&
-        tp_topic_count_partitions(tp_fetcher_client(fetcher), job->state_topic, &count, err) &&
+        fetcher != NULL && tp_fetcher_look_up(fetcher, job->state_topic, &count, err) &&
         tp_feed_read_through(tp_fetcher_add(fetcher, job->state_topic, (int32_t)job->share_count,
-                                            RD_KAFKA_OFFSET_BEGINNING, TP_NEVER),
+                                            RD_KAFKA_OFFSET_BEGINNING, TP_PRESENT_END),
                              keep_first, job, err);
     tp_fetcher_destroy(fetcher);
     return ok && check_settings(job, err);

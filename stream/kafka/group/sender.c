@@ -24,6 +24,7 @@ typedef struct track_notes {
 struct tp_sender {
     tp_tenure *tenure;
     tp_store **stores;
+    tp_share **shares;
     uint32_t share_count;
     tp_run run;
     tp_operator *stand_ins; /* They have the operators' needs, and take no rows. */
@@ -35,6 +36,7 @@ struct tp_sender {
     GArray *tracks, *notes;
     tp_buffer block;
     int64_t chunks, chunks_saved;
+    int64_t looked_ns; /* The reports are no older. */
     bool ended;
 };
 
@@ -48,12 +50,13 @@ static bool load(tp_sender *sender, tp_error *err) {
     return tp_layouts_load(sender->layouts, sender->intake, err);
 }
 
-tp_sender *tp_sender_open(tp_tenure *tenure, tp_store **stores, tp_error *err) {
+tp_sender *tp_sender_open(tp_tenure *tenure, tp_store **stores, tp_share **shares, tp_error *err) {
     const tp_group_job *job = tenure->job;
     const size_t task_count = tenure->run.task_count;
     tp_sender *sender = g_new(tp_sender, 1);
     *sender = (tp_sender){.tenure = tenure,
                           .stores = stores,
+                          .shares = shares,
                           .share_count = job->share_count,
                           .run = tenure->run,
                           .stand_ins = g_new0(tp_operator, task_count),
@@ -125,7 +128,7 @@ static bool send_block(tp_sender *sender, uint32_t share, bool before_commit, tp
                           .pack_version = TP_PACK_VERSION,
                           .settings_hash = tenure->settings_hash,
                           .sender = tenure->id,
-                          .sent_ns = tp_now_ns(sender->run.context)};
+                          .sent_ns = sender->looked_ns};
     block->size = 0;
     tp_buffer_append(block, &head, sizeof head);
     head.report_count = append_reports(sender, box, before_commit);
@@ -133,6 +136,8 @@ static bool send_block(tp_sender *sender, uint32_t share, bool before_commit, tp
     tp_buffer_append(block, box->entries.data, box->entries.size);
     box->entries.size = 0;
     box->first_chunk = sender->chunks;
+    if (tenure->alone)
+        return tp_share_take_block(sender->shares[share], tp_buffer_text(block), err);
     return tp_producer_send(tenure->producer, sender->topic, (int32_t)share, (tp_text){0},
                             tp_buffer_text(block), err);
 }
@@ -208,6 +213,7 @@ static bool route_chunk(tp_sender *sender, const tp_decoded *decoded, tp_error *
 
 static bool take_chunk(tp_sender *sender, bool read_more, bool *worked, tp_error *err) {
     tp_decoded *decoded;
+    if (read_more) sender->looked_ns = tp_now_ns(sender->run.context);
     const tp_yield yield = tp_intake_next(sender->intake, read_more, &decoded, err);
     sender->ended = yield == TP_YIELD_END;
     *worked = yield == TP_YIELD_CHUNK;
@@ -247,6 +253,8 @@ bool tp_sender_has_news(const tp_sender *sender) {
     }
     return sender->chunks > sender->chunks_saved;
 }
+
+bool tp_sender_has_ended(const tp_sender *sender) { return sender->ended; }
 
 int tp_sender_fd(const tp_sender *sender) {
     return sender->ended ? -1 : sender->run.source->wait_fd;

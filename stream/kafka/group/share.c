@@ -60,7 +60,7 @@ tp_share *tp_share_open(tp_tenure *tenure, uint32_t number, tp_store *store, tp_
         return NULL;
     }
     share->feed = tp_fetcher_add(fetcher, tenure->job->shuffle_topic, (int32_t)number,
-                                 share->position.offset, TP_NEVER);
+                                 share->position.offset, tenure->alone ? TP_PRESENT_END : TP_NEVER);
     return share;
 }
 
@@ -143,11 +143,8 @@ static bool read_reports(tp_share *share, uint32_t count, tp_text *bytes, tp_err
     return true;
 }
 
-static bool read_block(void *state, const tp_message *message, G_GNUC_UNUSED tp_text key,
-                       tp_text bytes, tp_error *err) {
-    tp_share *share = state;
+bool tp_share_take_block(tp_share *share, tp_text bytes, tp_error *err) {
     tp_block_head head;
-    share->position.offset = message->offset;
     if (!tp_block_take(&bytes, &head, sizeof head)) return fail_damaged(share, err);
     if (head.version != TP_BLOCK_VERSION || head.pack_version != TP_PACK_VERSION) {
         g_autofree char *fault =
@@ -160,7 +157,7 @@ static bool read_block(void *state, const tp_message *message, G_GNUC_UNUSED tp_
         return bytes.size == head.report_count * sizeof(tp_block_report) ||
                (tp_group_job_check(share->tenure->job, err) &&
                 fail_block(share, "was made with other settings", err));
-    tp_standings_begin_block(share->standings, message->offset,
+    tp_standings_begin_block(share->standings, share->position.offset,
                              head.sender == share->tenure->id ? head.sent_ns : TP_NO_TIME);
     if (!read_reports(share, head.report_count, &bytes, err)) return false;
     if (bytes.size > 0) share->position.used = share->has_news = true;
@@ -168,6 +165,13 @@ static bool read_block(void *state, const tp_message *message, G_GNUC_UNUSED tp_
         if (!read_entry(share, &bytes, err)) return false;
     tp_standings_end_block(share->standings);
     return tp_share_advance(share, err);
+}
+
+static bool read_block(void *state, const tp_message *message, G_GNUC_UNUSED tp_text key,
+                       tp_text bytes, tp_error *err) {
+    tp_share *share = state;
+    share->position.offset = message->offset;
+    return tp_share_take_block(share, bytes, err);
 }
 
 bool tp_share_read(tp_share *share, bool *worked, tp_error *err) {
@@ -188,6 +192,7 @@ bool tp_share_save(tp_share *share, tp_error *err) {
 }
 
 tp_stage *tp_share_stage(const tp_share *share) { return share->stage; }
+bool tp_share_has_read_all(const tp_share *share) { return tp_feed_has_ended(share->feed); }
 bool tp_share_has_news(const tp_share *share) { return share->has_news; }
 bool tp_share_has_ended(const tp_share *share) { return tp_standings_has_ended(share->standings); }
 int64_t tp_share_offset(const tp_share *share) { return share->position.offset; }

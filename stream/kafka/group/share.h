@@ -14,6 +14,10 @@ void tp_share_destroy(tp_share *share); /* Accepts NULL. */
 
 /* Works on some blocks, if any have been fetched, and then sets `*worked`. */
 TP_NODISCARD bool tp_share_read(tp_share *share, bool *worked, tp_error *err);
+/* Whether it is alone, and has read all that the shuffle topic has for it. */
+bool tp_share_has_read_all(const tp_share *share);
+/* From then on: works on a block as if it came next in the topic. */
+TP_NODISCARD bool tp_share_take_block(tp_share *share, tp_text bytes, tp_error *err);
 /* Lets time pass. */
 TP_NODISCARD bool tp_share_advance(tp_share *share, tp_error *err);
 TP_NODISCARD bool tp_share_save(tp_share *share, tp_error *err);

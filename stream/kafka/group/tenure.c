@@ -7,7 +7,8 @@
 #include "stream/kafka/group/state.h"
 #include "stream/kafka/group/transaction.h"
 
-#define COMMIT_EVERY_NS (100 * TP_MILLISECOND)
+/* Of waiting for commits, between a tick and its result. */
+#define COMMIT_DELAY_NS (100 * TP_MILLISECOND)
 #define HEARTBEAT_EVERY_NS (500 * TP_MILLISECOND)
 #define TRIM_EVERY_NS (5 * TP_SECOND)
 #define DRAIN_AFTER_A_STOP_NS (5 * TP_SECOND)
@@ -25,17 +26,21 @@ typedef struct worker {
     tp_share **shares;   /* Those owned, and then NULL. */
     tp_fetcher *fetcher; /* Of the state topic, and then the shuffle topic. */
     tp_sender *sender;
+    bool sending; /* An instance that is alone waits until it has read the shuffle topic. */
     int64_t committed_ns, pause_ns, trimmed_ns;
     int64_t sent_when_committed;
 } worker;
 
+/* A tick that goes through the shuffle topic passes two commits. */
+static int64_t least_pause_ns(const tp_tenure *tenure) {
+    return tenure->alone ? COMMIT_DELAY_NS : COMMIT_DELAY_NS / 2;
+}
+
 static bool open_fetcher(worker *self, const char *topic, tp_fetch_span span, tp_error *err) {
     tp_fetcher_destroy(self->fetcher);
-    self->fetcher =
-        tp_fetcher_open(self->tenure.job->cluster, 2 * (size_t)self->tenure.owned_count, span, err);
+    self->fetcher = tp_fetcher_open(self->tenure.job->cluster, self->tenure.owned_count, span, err);
     int32_t count;
-    return self->fetcher != NULL &&
-           tp_topic_count_partitions(tp_fetcher_client(self->fetcher), topic, &count, err);
+    return self->fetcher != NULL && tp_fetcher_look_up(self->fetcher, topic, &count, err);
 }
 
 static bool restore_state(worker *self, tp_error *err) {
@@ -45,7 +50,7 @@ static bool restore_state(worker *self, tp_error *err) {
     for (uint32_t i = 0; i < job->share_count; i++)
         if (self->owned[i])
             feeds[i] = tp_fetcher_add(self->fetcher, job->state_topic, (int32_t)i,
-                                      RD_KAFKA_OFFSET_BEGINNING, TP_NEVER);
+                                      RD_KAFKA_OFFSET_BEGINNING, TP_PRESENT_END);
     for (uint32_t i = 0; i < job->share_count; i++) {
         if (!self->owned[i]) continue;
         self->stores[i] =
@@ -74,10 +79,11 @@ static bool start(worker *self, tp_error *err) {
     tp_tenure *tenure = &self->tenure;
     if (!tp_transactions_take_over(tenure->job, self->owned, &tenure->producer, err) ||
         !restore_state(self, err) || !tp_group_job_check(tenure->job, err) ||
-        !open_fetcher(self, tenure->job->shuffle_topic, TP_FETCH_FOR_EVER, err) ||
+        !open_fetcher(self, tenure->job->shuffle_topic,
+                      tenure->alone ? TP_FETCH_TO_AN_END : TP_FETCH_FOR_EVER, err) ||
         !open_input_and_rejects(self, err))
         return false;
-    self->sender = tp_sender_open(tenure, self->stores, err);
+    self->sender = tp_sender_open(tenure, self->stores, self->shares, err);
     if (self->sender == NULL) return false;
     tp_share **share = self->shares;
     for (uint32_t i = 0; i < tenure->job->share_count; i++) {
@@ -86,6 +92,8 @@ static bool start(worker *self, tp_error *err) {
         if (*share++ == NULL) return false;
         tp_state_forget(self->stores[i]);
     }
+    self->sending = !tenure->alone;
+    self->pause_ns = least_pause_ns(tenure);
     self->committed_ns = self->trimmed_ns = tp_now_ns(self->context);
     return true;
 }
@@ -147,7 +155,7 @@ static void add_input_offsets(const worker *self, tp_partitions *offsets) {
 static bool commit(worker *self, tp_error *err) {
     tp_producer *producer = self->tenure.producer;
     const int64_t began_ns = tp_now_ns(self->context);
-    if (!tp_sender_save(self->sender, err)) return false;
+    if (self->sending && !tp_sender_save(self->sender, err)) return false;
     for (tp_share **share = self->shares; *share != NULL; share++)
         if (!tp_share_save(*share, err)) return false;
     g_autoptr(tp_partitions) read = shuffle_offsets(self);
@@ -156,8 +164,8 @@ static bool commit(worker *self, tp_error *err) {
     if (!tp_transaction_commit(producer, offsets, self->membership->generation, err)) return false;
     self->committed_ns = tp_now_ns(self->context);
     self->sent_when_committed = producer->sent;
-    self->pause_ns = CLAMP(WORK_PER_COMMIT * (self->committed_ns - began_ns), COMMIT_EVERY_NS,
-                           HEARTBEAT_EVERY_NS);
+    self->pause_ns = CLAMP(WORK_PER_COMMIT * (self->committed_ns - began_ns),
+                           least_pause_ns(&self->tenure), HEARTBEAT_EVERY_NS);
     if (self->committed_ns - self->trimmed_ns >= TRIM_EVERY_NS) {
         self->trimmed_ns = self->committed_ns;
         tp_group_job_trim(self->tenure.job, read);
@@ -168,8 +176,9 @@ static bool commit(worker *self, tp_error *err) {
 
 /* A share's news are committed soon, as other shares may be waiting for the reports that follow. */
 static int64_t commit_due_ns(const worker *self) {
-    bool news =
-        self->tenure.producer->sent > self->sent_when_committed || tp_sender_has_news(self->sender);
+    const bool to_send = self->sending && tp_sender_has_news(self->sender);
+    if (to_send && tp_sender_has_ended(self->sender)) return self->committed_ns;
+    bool news = to_send || self->tenure.producer->sent > self->sent_when_committed;
     for (tp_share **share = self->shares; *share != NULL; share++)
         news = news || tp_share_has_news(*share);
     return self->committed_ns + (news ? self->pause_ns : HEARTBEAT_EVERY_NS);
@@ -178,8 +187,12 @@ static int64_t commit_due_ns(const worker *self) {
 static bool read_shuffle(worker *self, bool *worked, tp_error *err) {
     *worked = false;
     if (!tp_fetcher_poll(self->fetcher, err)) return false;
-    for (tp_share **share = self->shares; *share != NULL; share++)
+    bool read_all = true;
+    for (tp_share **share = self->shares; *share != NULL; share++) {
         if (!tp_share_read(*share, worked, err)) return false;
+        read_all &= tp_share_has_read_all(*share);
+    }
+    self->sending |= read_all;
     return true;
 }
 
@@ -190,15 +203,15 @@ static bool has_backlog(const tp_source *source) {
 }
 
 static bool idle(worker *self, tp_error *err) {
-    if (!has_backlog(self->tenure.run.source)) self->pause_ns = COMMIT_EVERY_NS;
+    if (!has_backlog(self->tenure.run.source)) self->pause_ns = least_pause_ns(&self->tenure);
     int64_t due_ns = TP_NEVER;
     for (tp_share **share = self->shares; *share != NULL; share++) {
         if (!tp_share_advance(*share, err)) return false;
         const int64_t stage_due_ns = tp_stage_due_ns(tp_share_stage(*share));
         due_ns = MIN(due_ns, stage_due_ns);
     }
-    const int fds[] = {tp_fetcher_fd(self->fetcher), tp_sender_fd(self->sender),
-                       self->context->stop_fd};
+    const int fds[] = {tp_fetcher_fd(self->fetcher),
+                       self->sending ? tp_sender_fd(self->sender) : -1, self->context->stop_fd};
     const int64_t commit_ns = commit_due_ns(self);
     self->context->clock.wait(self->context->clock.state, fds, G_N_ELEMENTS(fds),
                               MIN(due_ns, commit_ns));
@@ -229,17 +242,20 @@ static bool drain(worker *self, tp_error *err) {
 }
 
 static bool finish(worker *self, bool stopped, tp_error *err) {
-    if (stopped && !drain(self, err)) return false;
+    if (stopped && self->sending && !drain(self, err)) return false;
     for (tp_share **share = self->shares; *share != NULL; share++)
         if (!tp_stage_finish(tp_share_stage(*share), stopped, err)) return false;
-    return commit(self, err);
+    if (!commit(self, err)) return false;
+    g_autoptr(tp_partitions) offsets = shuffle_offsets(self);
+    tp_transaction_await_last(self->tenure.producer, offsets, self->membership->generation);
+    return true;
 }
 
 /* The shuffle topic comes before new input, so that it stays short. */
 static bool step(worker *self, tp_error *err) {
     bool worked;
     if (!read_shuffle(self, &worked, err)) return false;
-    if (!worked && !tp_sender_read(self->sender, &worked, err)) return false;
+    if (!worked && self->sending && !tp_sender_read(self->sender, &worked, err)) return false;
     if (tp_now_ns(self->context) >= commit_due_ns(self))
         return commit(self, err) && tp_membership_poll(self->membership, 0, err);
     return worked || idle(self, err);
@@ -281,9 +297,9 @@ tp_tenure_end tp_tenure_serve(tp_group_job *job, tp_membership *membership, tp_e
                    .context = job->setup->run->context,
                    .owned = g_memdup2(membership->owned, job->share_count * sizeof(bool)),
                    .stores = g_new0(tp_store *, job->share_count),
-                   .shares = g_new0(tp_share *, job->share_count + 1),
-                   .pause_ns = COMMIT_EVERY_NS};
+                   .shares = g_new0(tp_share *, job->share_count + 1)};
     for (uint32_t i = 0; i < job->share_count; i++) self.tenure.owned_count += self.owned[i];
+    self.tenure.alone = self.tenure.owned_count == job->share_count;
     tp_tenure_end end = start(&self, err) ? work(&self, err) : TP_TENURE_FAILED;
     tp_producer *producer = self.tenure.producer;
     if (end == TP_TENURE_FAILED && producer != NULL) {

@@ -10,6 +10,9 @@ typedef struct tp_tenure {
     tp_group_job *job;
     uint64_t id, settings_hash;
     uint32_t owned_count;
+    /* It owns every share, so no other can write to the shuffle topic. It reads what is left there,
+     * and from then on its sender hands blocks straight to the shares. */
+    bool alone;
     tp_producer *producer;
     tp_run run; /* The job's, with this tenure's source and rejects. */
     tp_rejects *rejects;
