@@ -173,13 +173,6 @@ class Windows(Live):
 
 
 class Metrics(Live):
-    def free_port(self):
-        """It stays bound, so that no other test is given it, but a server may listen on it."""
-        holder = self.enterContext(socket.socket())
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        return holder.getsockname()[1]
-
     def scrape(self, port):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:

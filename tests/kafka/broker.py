@@ -6,6 +6,7 @@ import functools
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import tempfile
@@ -83,6 +84,12 @@ class Broker:
             return []
         settings = ("-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=10")
         return self.kcat("-C", "-t", topic, "-e", "-f", form + "\n", *settings).splitlines()
+
+    def add_partitions(self, topic, count):
+        self.script("topic", topic, count)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.topics()[topic] != count:
+            assert time.monotonic() < deadline
 
     def first_offset(self, topic, partition):
         return int(self.kcat("-Q", "-t", f"{topic}:{partition}:-2").split()[-1])
@@ -199,5 +206,11 @@ class KafkaCase(RunningCase):
             self.assertEqual(got.get(window), wanted.get(window))
         closed = [window_of(row) for row in with_status(lines, "closed")]
         self.assertEqual(len(closed), len(set(closed)))
-        counted = [str(row) for row in with_status(lines, "revised") if "ticks" in row]
+        # Only a count tells revisions apart: a filled window may well get the same price again.
+        counted = [str(row) for row in with_status(lines, "revised") if row.get("ticks")]
         self.assertEqual(len(counted), len(set(counted)))
+
+    def assert_each_outage_told_once(self, run):
+        """A broker that is slow to start may count as lost again."""
+        told = re.findall("lost Kafka|is back", run.messages())
+        self.assertRegex(",".join(told), "^lost Kafka(,is back,lost Kafka)*(,is back)?$")

@@ -2,19 +2,21 @@
 
 from tests.kafka.broker import KafkaCase
 
-# The test broker allows a short session, so a dead instance is soon noticed.
-QUICK = ("-X", "session.timeout.ms=2000", "-X", "heartbeat.interval.ms=200")
-
 
 class GroupCase(KafkaCase):
+    # No instance loses its shares to a busy machine. Tests that kill instances shorten this.
+    session_ms = 60_000
+
     def grouped(self, operator, *options):
-        return (operator, self.source, "-o", self.target, "--group", self.name, *QUICK, *options)
+        place = ("-o", self.target, "--group", self.name)
+        session = ("-X", f"session.timeout.ms={self.session_ms}", "-X", "heartbeat.interval.ms=200")
+        return (operator, self.source, *place, *session, *options)
 
     def rows(self):
         return self.broker.consume(self.results)
 
     def count_senders(self):
-        """How many instances wrote the last few blocks of a share."""
+        """How many instances wrote the last few blocks of a share. One alone writes none."""
         read = (
             "-C",
             "-t",

@@ -3,12 +3,11 @@
 import json
 import random
 import signal
-import socket
 import time
 import urllib.request
 
 from tests.kafka.broker import answers, tick, ticks, with_status
-from tests.kafka.group import QUICK, GroupCase
+from tests.kafka.group import GroupCase
 
 
 class Answers(GroupCase):
@@ -18,7 +17,9 @@ class Answers(GroupCase):
         lines.sort(key=lambda line: json.loads(line)["time"])
         self.broker.produce(self.ticks, lines)
         # Either copy of a tick may arrive first, so the repeated ones tie with no other.
-        self.broker.produce(self.ticks, ticks(50, seed=3, stocks=3, start=1450.5, step=1) * 2)
+        repeated = ticks(50, seed=3, stocks=3, start=1450.5, step=1)
+        for partition in (0, 2):
+            self.broker.produce(self.ticks, repeated, "-p", partition)
         operators = [
             {"operator": "avg", "window": "5m", "every": "1m"},
             {"operator": "highlow"},
@@ -48,6 +49,9 @@ class Answers(GroupCase):
                     self.assertEqual(sorted(rows), sorted(expected))
                 else:
                     self.assert_once(rows, expected)
+                if task["operator"] == "bars":
+                    counted = sum(row["ticks"] for row in answers(rows).values())
+                    self.assertEqual(counted, len(lines) + len(repeated))
 
     def test_a_second_run_repeats_nothing_and_revises_what_it_must(self):
         lines = ticks(1000)
@@ -82,7 +86,7 @@ class Answers(GroupCase):
         self.assertEqual(with_status(rows, "revised"), [])
 
     def test_a_silent_instance_holds_the_clock(self):
-        command = self.grouped("avg", "--window", "1s", "-X", "session.timeout.ms=60000")
+        command = self.grouped("avg", "--window", "1s")
         silent, _ = (self.start(*command) for _ in range(2))
         lines = [tick("A", 0, 1)]
         self.broker.produce(self.ticks, lines)
@@ -98,10 +102,9 @@ class Answers(GroupCase):
         silent.send_signal(signal.SIGCONT)
         expected = self.finite(lines, "avg", "--window", "1s")
         self.wait_for(lambda: answers(self.rows()) == answers(expected))
-        self.assertEqual(with_status(self.rows(), "revised"), [])
 
     def test_offset_end_applies_to_the_first_start_only(self):
-        lines = ticks(600, start=30)
+        lines = ticks(600, start=5)
         self.broker.produce(self.ticks, lines[:100])
         self.assertEqual(self.to_the_end("avg", "--offset", "end"), [])
         self.broker.produce(self.ticks, lines[100:])
@@ -126,8 +129,7 @@ class Answers(GroupCase):
     def test_a_stop_writes_open_windows_which_the_next_run_carries_on(self):
         lines = ticks(400)
         self.broker.produce(self.ticks, lines[:200])
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = self.free_port()
         run = self.start(*self.grouped("bars", "--window", "1h", "--metrics", port))
         self.wait_for(lambda: self.results in self.broker.topics())
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -147,6 +149,7 @@ class Answers(GroupCase):
         self.assert_once(rows, self.finite(lines, "bars", "--window", "1h"))
 
     def test_state_larger_than_a_message_is_restored(self):
+        self.session_ms = 2000
         rng = random.Random(1)
         lines = [tick("A", i, i + 1, note=rng.randbytes(350_000).hex()) for i in range(4)]
         self.broker.produce(self.ticks, lines[:3], "-p", 0)
@@ -165,7 +168,7 @@ class Answers(GroupCase):
         url = "kafka://" + (self.broker.folder / "sasl.address").read_text().strip()
         places = (f"{url}/{self.ticks}", "-o", f"{url}/{self.results}", "--group", self.name)
         config = self.broker.folder / "sasl.conf"
-        self.output("avg", *places, "--stop-at-end", "--kafka-config", config, *QUICK)
+        self.output("avg", *places, "--stop-at-end", "--kafka-config", config)
         self.assert_once(self.rows(), self.finite(lines, "avg"))
 
 

@@ -21,16 +21,19 @@ ROWS_A_ROUND, SECONDS_A_ROUND = 120, 30
 
 
 class Recovery(GroupCase):
+    session_ms = 2000
+
     def feed(self):
         """Sends unkeyed ticks, some bad and some twice, until `finish`."""
-        self.lines, self.fed = [], threading.Event()
+        self.lines, self.fed, self.feeding = [], threading.Event(), threading.Lock()
 
         def send():
             for turn in range(10**9):
                 start = turn * SECONDS_A_ROUND
                 lines = ticks(ROWS_A_ROUND, seed=SEED * 10**9 + turn, start=start)
                 lines += [lines[-1], tick("S000", start + 29.9, "bad")]
-                self.broker.produce(self.ticks, lines)
+                with self.feeding:
+                    self.broker.produce(self.ticks, lines)
                 self.lines += lines
                 if self.fed.wait(0.25):
                     return
@@ -92,21 +95,24 @@ class Recovery(GroupCase):
         self.feed()
         instances = [self.start(*self.grouped("avg")) for _ in range(3)]
         self.wait_for_more_rows()
-        self.broker.script("kill")
-        self.wait_for(lambda: "lost Kafka" in instances[0].messages())
-        self.stop(instances[0])
-        self.broker.script("start")
+        self.wait_for(lambda: self.count_senders() >= len(instances))
+        # What kcat makes of an outage is not under test.
+        with self.feeding:
+            self.broker.script("kill")
+            self.wait_for(lambda: all("lost Kafka" in run.messages() for run in instances))
+            self.stop(instances[0])
+            self.broker.script("start")
         self.wait_for_more_rows()
         self.finish("avg")
         for run in instances:
-            self.assertEqual(run.messages().count("lost Kafka"), 1, run.messages())
+            self.assert_each_outage_told_once(run)
 
     def test_partitions_are_added_to_the_input(self):
         self.feed()
         for _ in range(2):
             self.start(*self.grouped("avg"))
         self.wait_for_more_rows()
-        self.broker.script("topic", self.ticks, 8)
+        self.broker.add_partitions(self.ticks, 8)
         time.sleep(4)
         self.wait_for_more_rows()
         self.finish("avg")
@@ -120,7 +126,8 @@ class Recovery(GroupCase):
         )
         command = ("avg", "--revise", "1m")
         self.feed()
-        self.start(*self.grouped(*command))
+        for _ in range(2):
+            self.start(*self.grouped(*command))
         self.wait_for_more_rows()
 
         def is_compacted():

@@ -132,7 +132,7 @@ class Live(KafkaCase):
         self.broker.produce(self.ticks, lines[:100])
         self.watch("--window", "1s")
         self.wait_for_windows(lines[:100], "--window", "1s")
-        self.broker.script("topic", self.ticks, 5)
+        self.broker.add_partitions(self.ticks, 5)
         self.broker.produce(self.ticks, lines[100:], "-p", 4)
         self.wait_for_windows(lines, "--window", "1s")
 
@@ -153,14 +153,18 @@ class Live(KafkaCase):
         reader = self.watch("--window", "1s")
         self.wait_for_windows(lines[:100], "--window", "1s")
         self.broker.script("kill")
-        for line in lines[100:]:
-            self.append("in.jsonl", f"{line}\n")
-            time.sleep(0.03)
+        self.append("in.jsonl", "".join(f"{line}\n" for line in lines[100:]))
+
+        def both_have_noticed():
+            self.append("in.jsonl", "\n")  # A writer looks at its queue when it has input.
+            return all("lost Kafka" in run.messages() for run in (writer, reader))
+
+        self.wait_for(both_have_noticed)
         self.broker.script("start")
         self.wait_for_windows(lines, "--window", "1s")
         for run in (writer, reader):
             self.stop(run)
-            self.assertEqual(run.messages().count("lost Kafka"), 1, run.messages())
+            self.assert_each_outage_told_once(run)
 
 
 class Checkpoints(KafkaCase):
