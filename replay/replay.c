@@ -14,8 +14,8 @@ enum { STEP_ROWS = 4096, HELD_BYTES = 128 << 10 };
 /* Rows that a task is about to get. */
 typedef struct hand {
     tp_batch *batch;
-    uint32_t origin;
-    tp_buffer held; /* What the batch borrows from. */
+    uint32_t origin, rows;
+    tp_buffer held; /* The rows, packed. */
 } hand;
 
 typedef struct player {
@@ -39,29 +39,27 @@ tp_needs tp_replay_needs(tp_needs needs) {
     return needs;
 }
 
-static bool deal(player *self, size_t task, tp_error *err) {
+static bool deal(player *self, uint32_t task, tp_error *err) {
     hand *own = &self->hands[task];
-    if (own->batch->count == 0) return true;
-    self->run->tasks[task].ledger.used += own->batch->count;
-    const bool ok = tp_stage_add(self->stage, task, own->batch, err);
-    own->batch->count = own->held.size = 0;
-    return ok;
+    const uint32_t rows = own->rows;
+    const tp_text packed = tp_buffer_text(&own->held);
+    if (rows == 0) return true;
+    own->rows = own->held.size = 0;
+    self->run->tasks[task].ledger.used += rows;
+    tp_tape_reopen(self->tape, task, own->origin, own->batch);
+    return tp_tape_unpack(self->tape, task, packed, rows, own->batch, err) &&
+           tp_stage_add(self->stage, task, own->batch, err);
 }
 
 static bool take_up(player *self, const tp_tape_row *row, tp_error *err) {
     hand *own = &self->hands[row->task];
-    /* `held` must not move while the batch borrows from it. */
-    const bool full = own->batch->count == TP_BATCH_ROWS ||
-                      own->held.capacity - own->held.size <= row->packed.size;
+    const bool full = own->rows == TP_BATCH_ROWS || own->held.size >= HELD_BYTES;
     if ((full || own->origin != row->origin) && !deal(self, row->task, err)) return false;
-    if (own->batch->count == 0) {
-        own->origin = row->origin;
-        tp_tape_reopen(self->tape, row->task, row->origin, own->batch);
-        tp_buffer_reserve(&own->held, MAX(HELD_BYTES, row->packed.size));
-    }
-    const tp_text packed = {own->held.data + own->held.size, row->packed.size};
+    own->origin = row->origin;
+    own->batch->time[own->rows] = row->time_ns;
+    own->batch->order[own->rows++] = row->order;
     tp_buffer_append(&own->held, row->packed.data, row->packed.size);
-    return tp_tape_unpack(self->tape, row, packed, own->batch, err);
+    return true;
 }
 
 /* Feeds the ticks that are due, but few enough that a stop is seen soon. */
@@ -75,7 +73,7 @@ static bool play_due(player *self, int64_t now_ns, tp_error *err) {
                            ? tp_pace_next(&self->pace, self->next.time_ns)
                            : TP_NEVER;
     }
-    for (size_t task = 0; task < self->run->task_count; task++)
+    for (uint32_t task = 0; task < self->run->task_count; task++)
         if (!deal(self, task, err)) return false;
     return tp_stage_advance_to(self->stage, tp_pace_event_ns(&self->pace, now_ns), err) &&
            tp_stage_flush(self->stage, err);

@@ -1,4 +1,6 @@
-/*   time | order | row number  ->  u32 task | u32 origin | packed row, less its time and order */
+/*   time | order | task | row number  ->  u32 origin | packed row, less its time and order
+ *
+ * Only rows of one message can share an order, so only a topic's have a row number. */
 #include "replay/tape.h"
 
 #include <xxhash.h>
@@ -10,25 +12,78 @@
 #include "stream/sort/sort_key.h"
 #include "stream/sort/sorter.h"
 
-typedef struct tape_task {
+enum { TASK_AT = 16 };
+
+/* Stands in for a task's operator while the source is read. */
+typedef struct recorder {
+    tp_operator op;
+    tp_operator *replaced;
+    tp_tape *tape;
     tp_keeper *keeper;
     tp_needs packed;
-} tape_task;
+} recorder;
+
+typedef struct tape_lane {
+    tp_buffer key, value;
+    char apart[64]; /* From the next lane's cache line. */
+} tape_lane;
 
 struct tp_tape {
     tp_run *run;
     tp_sorter *sorter;
-    uint64_t rows, digest;
-    tp_buffer key, value;
-    tape_task tasks[];
+    tape_lane *lanes;
+    _Atomic uint64_t digest;
+    recorder tasks[];
 };
 
+static uint64_t digest_of(const recorder *self, const tp_batch *batch) {
+    const bool priced = self->packed.price != TP_UNUSED;
+    uint64_t digest = 0;
+    for (uint32_t row = 0; row < batch->count; row++)
+        digest += XXH3_64bits_withSeed(&batch->time[row], sizeof batch->time[row],
+                                       priced ? (uint64_t)batch->price[row] : 0);
+    return digest;
+}
+
+uint64_t tp_tape_digest(const tp_tape *tape) { return tape->digest; }
+
+static bool record_batch(tp_operator *op, unsigned lane, tp_batch *batch, tp_output *out,
+                         tp_error *err) {
+    const recorder *self = (recorder *)op;
+    tp_tape *tape = self->tape;
+    uint32_t origin;
+    if (!tp_keeper_admit(self->keeper, batch, &origin, err)) return false;
+    out->ledger->used -= batch->count;
+    if (tape->run->checkpointer.store != NULL) tape->digest += digest_of(self, batch);
+    tp_buffer *key = &tape->lanes[lane].key, *value = &tape->lanes[lane].value;
+    const uint32_t task = (uint32_t)(self - tape->tasks);
+    for (uint32_t row = 0; row < batch->count; row++) {
+        key->size = value->size = 0;
+        tp_sort_key_add_signed(key, batch->time[row]);
+        tp_sort_key_add_count(key, batch->order[row]);
+        tp_buffer_append(key, &task, sizeof task);
+        if (batch->input->is_topic) tp_sort_key_add_count(key, tp_row_number(batch->number, row));
+        tp_buffer_append(value, &origin, sizeof origin);
+        tp_pack_row(batch, row, &self->packed, value);
+        if (!tp_sorter_add(tape->sorter, lane, tp_buffer_text(key), tp_buffer_text(value), err))
+            return false;
+    }
+    return true;
+}
+
 tp_tape *tp_tape_create(tp_run *run, size_t memory_bytes) {
-    tp_tape *tape = g_malloc(sizeof *tape + run->task_count * sizeof(tape_task));
-    *tape = (tp_tape){.run = run, .sorter = tp_sorter_create(memory_bytes, 1)};
+    static const tp_operator_type type = {.add = record_batch};
+    const unsigned lanes = tp_pool_lanes(run->pool);
+    tp_tape *tape = g_malloc(sizeof *tape + run->task_count * sizeof(recorder));
+    *tape =
+        (tp_tape){run, tp_sorter_create(memory_bytes, lanes), .lanes = g_new0(tape_lane, lanes)};
     for (size_t i = 0; i < run->task_count; i++) {
-        const tp_needs *needs = &run->tasks[i].op->needs;
-        tape->tasks[i] = (tape_task){tp_keeper_create(needs), *needs};
+        tp_operator *op = run->tasks[i].op;
+        tape->tasks[i] = (recorder){{&type, op->needs, .parallel = !op->needs.cells},
+                                    op,
+                                    tape,
+                                    tp_keeper_create(&op->needs),
+                                    op->needs};
         tape->tasks[i].packed.time = TP_UNUSED;
         tape->tasks[i].packed.order = false;
     }
@@ -37,49 +92,32 @@ tp_tape *tp_tape_create(tp_run *run, size_t memory_bytes) {
 
 void tp_tape_destroy(tp_tape *tape) {
     for (size_t i = 0; i < tape->run->task_count; i++) tp_keeper_destroy(tape->tasks[i].keeper);
+    for (unsigned i = 0; i < tp_pool_lanes(tape->run->pool); i++) {
+        tp_buffer_free(&tape->lanes[i].key);
+        tp_buffer_free(&tape->lanes[i].value);
+    }
+    g_free(tape->lanes);
     tp_sorter_destroy(tape->sorter);
-    tp_buffer_free(&tape->key);
-    tp_buffer_free(&tape->value);
     g_free(tape);
 }
 
-static void digest_batch(tp_tape *tape, uint32_t task, const tp_batch *batch) {
-    const bool priced = tape->tasks[task].packed.price != TP_UNUSED;
-    for (uint32_t row = 0; row < batch->count; row++)
-        tape->digest += XXH3_64bits_withSeed(&batch->time[row], sizeof batch->time[row],
-                                             priced ? (uint64_t)batch->price[row] : 0);
-}
-
-uint64_t tp_tape_digest(const tp_tape *tape) { return tape->digest; }
-
-static bool record_batch(tp_tape *tape, uint32_t task, tp_batch *batch, tp_error *err) {
-    uint32_t head[2] = {task};
-    if (!tp_keeper_admit(tape->tasks[task].keeper, batch, &head[1], err)) return false;
-    tape->run->tasks[task].ledger.used -= batch->count;
-    if (tape->run->checkpointer.store != NULL) digest_batch(tape, task, batch);
-    for (uint32_t row = 0; row < batch->count; row++) {
-        tape->key.size = tape->value.size = 0;
-        tp_sort_key_add_signed(&tape->key, batch->time[row]);
-        tp_sort_key_add_count(&tape->key, batch->order[row]);
-        tp_sort_key_add_count(&tape->key, tape->rows++);
-        tp_buffer_append(&tape->value, head, sizeof head);
-        tp_pack_row(batch, row, &tape->tasks[task].packed, &tape->value);
-        if (!tp_sorter_add(tape->sorter, 0, tp_buffer_text(&tape->key),
-                           tp_buffer_text(&tape->value), err))
-            return false;
-    }
-    return true;
-}
-
+/* Batches come this way, in input order, while they may bring new columns. */
 static bool record_chunk(tp_tape *tape, const tp_decoded *decoded, tp_error *err) {
-    for (uint32_t task = 0; task < tape->run->task_count; task++)
-        for (size_t i = 0; i < decoded->views[task].batch_count; i++)
-            if (!record_batch(tape, task, decoded->views[task].batches[i], err)) return false;
+    for (uint32_t task = 0; task < tape->run->task_count; task++) {
+        tp_operator *op = &tape->tasks[task].op;
+        tp_output out = {.ledger = &tape->run->tasks[task].ledger};
+        for (size_t i = 0; i < decoded->views[task].batch_count; i++) {
+            tp_batch *batch = decoded->views[task].batches[i];
+            op->parallel |= !batch->sparse && batch->input->only_file;
+            if (!record_batch(op, 0, batch, &out, err)) return false;
+        }
+    }
     return true;
 }
 
 bool tp_tape_record(tp_tape *tape, tp_rejects *rejects, tp_reporter *reporter, tp_error *err) {
     tp_run *run = tape->run;
+    for (size_t i = 0; i < run->task_count; i++) run->tasks[i].op = &tape->tasks[i].op;
     tp_intake *intake = tp_intake_create(run, rejects);
     tp_yield yield = TP_YIELD_CHUNK;
     while (yield == TP_YIELD_CHUNK && !atomic_load(&run->context->stop)) {
@@ -89,6 +127,7 @@ bool tp_tape_record(tp_tape *tape, tp_rejects *rejects, tp_reporter *reporter, t
         tp_reporter_note(reporter);
     }
     tp_intake_destroy(intake);
+    for (size_t i = 0; i < run->task_count; i++) run->tasks[i].op = tape->tasks[i].replaced;
     if (yield != TP_YIELD_END) return yield != TP_YIELD_ERROR;
     return tp_plan_finish(run->plan, err) && tp_sorter_sort(tape->sorter, run->pool, err);
 }
@@ -100,8 +139,8 @@ bool tp_tape_next(tp_tape *tape, tp_tape_row *row, tp_error *err) {
     if (key.data == NULL) return true;
     row->time_ns = tp_sort_key_signed(key.data);
     row->order = tp_sort_key_count(key.data + 8);
-    return (tp_text_take(&row->packed, &row->task, sizeof row->task) &&
-            tp_text_take(&row->packed, &row->origin, sizeof row->origin)) ||
+    memcpy(&row->task, key.data + TASK_AT, sizeof row->task);
+    return tp_text_take(&row->packed, &row->origin, sizeof row->origin) ||
            tp_scratch_fail_damaged(err);
 }
 
@@ -111,10 +150,8 @@ bool tp_tape_reopen(const tp_tape *tape, uint32_t task, uint32_t origin, tp_batc
     return true;
 }
 
-bool tp_tape_unpack(const tp_tape *tape, const tp_tape_row *row, tp_text packed, tp_batch *batch,
-                    tp_error *err) {
-    batch->time[batch->count] = row->time_ns;
-    batch->order[batch->count] = row->order;
-    return tp_unpack_row(&packed, &tape->tasks[row->task].packed, batch) ||
+bool tp_tape_unpack(const tp_tape *tape, uint32_t task, tp_text packed, uint32_t rows,
+                    tp_batch *batch, tp_error *err) {
+    return tp_unpack_rows(&packed, rows, &tape->tasks[task].packed, batch) ||
            tp_scratch_fail_damaged(err);
 }

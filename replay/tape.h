@@ -26,6 +26,7 @@ TP_NODISCARD bool tp_tape_next(tp_tape *tape, tp_tape_row *row, tp_error *err);
 
 /* Empties `batch` for rows of a task and origin; false if the task had no batch at all. */
 bool tp_tape_reopen(const tp_tape *tape, uint32_t task, uint32_t origin, tp_batch *batch);
-/* The batch borrows from `packed`. */
-TP_NODISCARD bool tp_tape_unpack(const tp_tape *tape, const tp_tape_row *row, tp_text packed,
+/* Takes rows' `packed`, end to end, which the batch then borrows from. Their times and orders are
+ * the caller's to set. */
+TP_NODISCARD bool tp_tape_unpack(const tp_tape *tape, uint32_t task, tp_text packed, uint32_t rows,
                                  tp_batch *batch, tp_error *err);

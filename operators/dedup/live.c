@@ -26,7 +26,7 @@ static bool add(tp_operator *op, G_GNUC_UNUSED unsigned lane, tp_batch *batch, t
                              "too late: --dedup has forgotten the ids of its time; raise --revise "
                              "or --memory, or redo the day in a finite run");
     }
-    return tp_wrapper_pass(&self->wrapper, batch, kept, count, out, err);
+    return tp_wrapper_pass(&self->wrapper, 0, batch, kept, count, out, err);
 }
 
 static bool advance(tp_operator *op, const tp_moment *moment, tp_output *out, tp_error *err) {

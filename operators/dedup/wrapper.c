@@ -2,14 +2,14 @@
 
 #include "operators/operators.h"
 
-bool tp_wrapper_pass(tp_wrapper *wrapper, tp_batch *batch, const uint16_t *kept, uint32_t count,
-                     tp_output *out, tp_error *err) {
+bool tp_wrapper_pass(tp_wrapper *wrapper, unsigned lane, tp_batch *batch, const uint16_t *kept,
+                     uint32_t count, tp_output *out, tp_error *err) {
     tp_batch_keep(batch, &wrapper->op.needs, kept, count);
     if (wrapper->hides_key) {
         batch->key_name = tp_text_of("");
         for (uint32_t row = 0; row < count; row++) batch->key[row] = TP_EMPTY_CELL;
     }
-    return wrapper->inner->type->add(wrapper->inner, 0, batch, out, err) &&
+    return wrapper->inner->type->add(wrapper->inner, lane, batch, out, err) &&
            tp_output_drain(out, err);
 }
 

@@ -20,8 +20,9 @@ TP_INLINE void tp_count_duplicate(const tp_wrapper *wrapper, const tp_batch *bat
 }
 
 /* Passes the rows of `kept`, which ascend, to the inner operator. */
-TP_NODISCARD bool tp_wrapper_pass(tp_wrapper *wrapper, tp_batch *batch, const uint16_t *kept,
-                                  uint32_t count, tp_output *out, tp_error *err);
+TP_NODISCARD bool tp_wrapper_pass(tp_wrapper *wrapper, unsigned lane, tp_batch *batch,
+                                  const uint16_t *kept, uint32_t count, tp_output *out,
+                                  tp_error *err);
 TP_NODISCARD bool tp_wrapper_start(tp_operator *op, tp_output *out, tp_error *err);
 
 /* These set the type. */

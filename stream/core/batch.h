@@ -42,6 +42,7 @@ typedef struct tp_batch {
     bool has_size;      /* The input has sizes; else every size is TP_NO_VALUE. */
     tp_text key_name;   /* The key column's name in the input. */
     int64_t arrival_ns; /* Live: when it was taken in, on the monotonic clock. */
+    uint64_t number;    /* From the intake: rises in input order, and stays below 2^55. */
 
     _Alignas(64) tp_cell key[TP_BATCH_ROWS];
     int64_t time[TP_BATCH_ROWS];
@@ -69,6 +70,10 @@ typedef struct tp_batch {
     uint32_t row_start[TP_BATCH_ROWS + 1];
     tp_buffer cell_space; /* Owned; holds `cells`. */
 } tp_batch;
+
+TP_INLINE uint64_t tp_row_number(uint64_t batch_number, uint32_t row) {
+    return batch_number * TP_BATCH_ROWS + row;
+}
 
 tp_batch *tp_batch_create(void);
 void tp_batch_destroy(tp_batch *batch);

@@ -1,6 +1,6 @@
 #include "stream/engine/chunk_job.h"
 
-enum { BAD_ROW_BYTES = 400 };
+enum { BAD_ROW_BYTES = 400, BATCH_NUMBER_BITS = 20 };
 
 void tp_lane_space_free(tp_lane_space *space) {
     if (space->decoder != NULL) tp_decoder_destroy(space->decoder);
@@ -38,11 +38,12 @@ static bool decode_view(tp_chunk_job *job, tp_decoder *decoder, size_t task, uns
                      .ledger = &share->ledger,
                      .rejecter = tp_reject_log_rejecter(&job->logs[task])};
     bool had_rows = false;
-    for (;;) {
+    for (uint64_t number = job->number << BATCH_NUMBER_BITS;; number++) {
         tp_batch *batch =
             share->parallel ? lane_batch(&job->lanes[lane]) : kept_batch(share, view->batch_count);
         if (!tp_decoder_next(decoder, task, batch, out.ledger, &out.rejecter)) break;
         batch->arrival_ns = job->arrival_ns;
+        batch->number = number;
         if (!had_rows && batch->count > 0) {
             had_rows = true;
             share->leading_bad = count_bad_before(batch, &job->logs[task], out.ledger);

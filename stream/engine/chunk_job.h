@@ -30,6 +30,7 @@ typedef struct tp_chunk_job {
     tp_reader *reader;
     uint64_t turn;
     int64_t arrival_ns;
+    uint64_t number;     /* Of its chunk, among all of the run. */
     tp_decoder *decoder; /* For batches that outlive the job. */
 
     /* Each has one element for each task. */

@@ -20,6 +20,7 @@ struct tp_intake {
     GPtrArray *idle;      /* The one used last is on top, as its memory is the warmest. */
     tp_chunk_job *handed; /* Its results are with the caller. */
     size_t window;        /* How many jobs may be in flight. */
+    uint64_t chunks;
     tp_decoded decoded;
 
     /* The end, or an error: it waits for the chunks that came before it. Else TP_YIELD_NOTHING. */
@@ -117,6 +118,7 @@ static bool take_in(tp_intake *intake, bool from_source) {
         return false;
     }
     g_queue_push_tail(&intake->flying, g_ptr_array_steal_index(idle, idle->len - 1));
+    job->number = intake->chunks++;
     tp_chunk_job_submit(job, reader);
     return true;
 }

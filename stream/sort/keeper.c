@@ -1,5 +1,7 @@
 #include "stream/sort/keeper.h"
 
+#include <pthread.h>
+
 #include "stream/core/column_union.h"
 
 typedef struct batch_origin {
@@ -13,6 +15,7 @@ typedef struct batch_origin {
 struct tp_keeper {
     bool has_key, has_cells;
     bool sparse; /* Some row lacks a column, or has them in another order. */
+    pthread_mutex_t lock;
     GPtrArray *origins;
     GHashTable *known;
     tp_column_union *columns;
@@ -33,6 +36,7 @@ tp_keeper *tp_keeper_create(const tp_needs *needs) {
     tp_keeper *keeper = g_new(tp_keeper, 1);
     *keeper = (tp_keeper){.has_key = needs->key != TP_UNUSED,
                           .has_cells = needs->cells,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
                           .origins = g_ptr_array_new_with_free_func(g_free),
                           .known = g_hash_table_new(hash_origin, same_origin),
                           .columns = tp_column_union_create()};
@@ -79,8 +83,11 @@ static bool renumber_cells(tp_keeper *keeper, tp_batch *batch, tp_error *err) {
 }
 
 bool tp_keeper_admit(tp_keeper *keeper, tp_batch *batch, uint32_t *origin, tp_error *err) {
+    pthread_mutex_lock(&keeper->lock);
     *origin = number_origin(keeper, batch);
-    return !keeper->has_cells || renumber_cells(keeper, batch, err);
+    const bool ok = !keeper->has_cells || renumber_cells(keeper, batch, err);
+    pthread_mutex_unlock(&keeper->lock);
+    return ok;
 }
 
 void tp_keeper_reopen(const tp_keeper *keeper, uint32_t origin, tp_batch *batch) {

@@ -1,5 +1,6 @@
 /* What holds for whole batches, kept while their rows lie packed: where they came from, and their
- * columns. Threads: one admits; once that is over, any may reopen. */
+ * columns. Threads: any may admit, but columns are ordered as they come; once that is over, any may
+ * reopen. */
 #pragma once
 
 #include "stream/core/batch.h"

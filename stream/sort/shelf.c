@@ -7,6 +7,7 @@
 #include "stream/sort/spool.h"
 
 typedef struct batch_head {
+    uint64_t number;
     uint32_t origin, rows;
 } batch_head;
 
@@ -19,6 +20,7 @@ struct tp_shelf {
     tp_needs needs;
     tp_keeper *keeper;
     tp_spool *spool;
+    GArray *first_numbers;
     unsigned lane_count;
     shelf_lane lanes[];
 };
@@ -28,6 +30,7 @@ tp_shelf *tp_shelf_create(const tp_needs *needs, size_t memory_bytes, unsigned l
     shelf->needs = *needs;
     shelf->keeper = tp_keeper_create(needs);
     shelf->spool = tp_spool_create(memory_bytes);
+    shelf->first_numbers = g_array_new(false, false, sizeof(uint64_t));
     shelf->lane_count = lanes;
     return shelf;
 }
@@ -38,6 +41,7 @@ void tp_shelf_destroy(tp_shelf *shelf) {
         tp_batch_destroy(shelf->lanes[i].batch);
         tp_buffer_free(&shelf->lanes[i].space);
     }
+    g_array_unref(shelf->first_numbers);
     tp_spool_destroy(shelf->spool);
     tp_keeper_destroy(shelf->keeper);
     g_free(shelf);
@@ -53,14 +57,34 @@ bool tp_shelf_has_open_block(const tp_shelf *shelf) {
     return tp_spool_open_block(shelf->spool)->size > 0;
 }
 
-bool tp_shelf_put(tp_shelf *shelf, tp_batch *batch, tp_error *err) {
-    batch_head head = {.rows = batch->count};
+bool tp_shelf_pack(tp_shelf *shelf, tp_batch *batch, tp_buffer *packed, tp_error *err) {
+    batch_head head = {batch->number, .rows = batch->count};
     if (!tp_keeper_admit(shelf->keeper, batch, &head.origin, err)) return false;
     if (head.rows == 0) return true;
-    tp_buffer *block = tp_spool_open_block(shelf->spool);
-    tp_buffer_append(block, &head, sizeof head);
-    tp_pack_rows(batch, 0, head.rows, &shelf->needs, block);
+    tp_buffer_append(packed, &head, sizeof head);
+    tp_pack_rows(batch, 0, head.rows, &shelf->needs, packed);
+    return true;
+}
+
+static bool end_put(tp_shelf *shelf, tp_error *err) {
+    const tp_buffer *block = tp_spool_open_block(shelf->spool);
+    if (block->size > 0 && shelf->first_numbers->len == tp_spool_count(shelf->spool))
+        g_array_append_vals(shelf->first_numbers, block->data + offsetof(batch_head, number), 1);
     return tp_spool_close_if_full(shelf->spool, err);
+}
+
+bool tp_shelf_put(tp_shelf *shelf, tp_batch *batch, tp_error *err) {
+    return tp_shelf_pack(shelf, batch, tp_spool_open_block(shelf->spool), err) &&
+           end_put(shelf, err);
+}
+
+bool tp_shelf_put_packed(tp_shelf *shelf, tp_text packed, tp_error *err) {
+    tp_buffer_append(tp_spool_open_block(shelf->spool), packed.data, packed.size);
+    return end_put(shelf, err);
+}
+
+uint64_t tp_shelf_first_number(const tp_shelf *shelf, size_t block) {
+    return g_array_index(shelf->first_numbers, uint64_t, block);
 }
 
 bool tp_shelf_put_bytes(tp_shelf *shelf, tp_text bytes, tp_error *err) {
@@ -90,6 +114,7 @@ bool tp_shelf_read(tp_shelf *shelf, size_t block, unsigned lane, tp_shelf_visit 
     if (!tp_shelf_read_bytes(shelf, block, lane, &rest, err)) return false;
     for (batch_head head; tp_text_take(&rest, &head, sizeof head);) {
         tp_batch *batch = reopen(shelf, lane, head.origin);
+        batch->number = head.number;
         if (!tp_unpack_rows(&rest, head.rows, &shelf->needs, batch))
             return tp_scratch_fail_damaged(err);
         if (!visit(state, lane, batch, err)) return false;

@@ -13,6 +13,11 @@ void tp_shelf_destroy(tp_shelf *shelf);
 
 /* Changes the batch. */
 TP_NODISCARD bool tp_shelf_put(tp_shelf *shelf, tp_batch *batch, tp_error *err);
+/* The same in two steps: batches are packed on any thread, and then put in their order. */
+TP_NODISCARD bool tp_shelf_pack(tp_shelf *shelf, tp_batch *batch, tp_buffer *packed, tp_error *err);
+TP_NODISCARD bool tp_shelf_put_packed(tp_shelf *shelf, tp_text packed, tp_error *err);
+/* The `number` of a block's first batch. */
+uint64_t tp_shelf_first_number(const tp_shelf *shelf, size_t block);
 /* False if the last batch with rows filled a block. */
 bool tp_shelf_has_open_block(const tp_shelf *shelf);
 /* Ends the block in hand, and gives the number of blocks so far. */

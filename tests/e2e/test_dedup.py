@@ -51,9 +51,23 @@ class Dedup(Case):
 
     def test_operators_see_only_the_first(self):
         for job in [["bars"], ["highlow"], ["tiers"], ["tags", "--tags", "id"]]:
-            got = self.output(*job, "all.csv", "--dedup", "id").splitlines()
             want = self.output(*job, "kept.csv").splitlines()
-            self.assertIsNone(first_difference(got, want), job)
+            for resources in RESOURCES:
+                got = self.output(*job, "all.csv", "--dedup", "id", *resources).splitlines()
+                self.assertIsNone(first_difference(got, want), (job, resources))
+
+    def test_of_many_files_the_first_copy_is_kept_on_any_threads(self):
+        lines = self.text.splitlines(keepends=True)
+        for start in range(1, len(lines), 300):
+            self.write(f"in/{start:05}.csv", "".join([lines[0], *lines[start : start + 300]]))
+        want = self.output("bars", "kept.csv")
+        for resources in RESOURCES:
+            self.assertTrue(self.output("bars", "in", "all.csv", "--dedup", "id", *resources) == want)
+
+    def test_running_totals_are_still_noticed(self):
+        rows = "".join(f"A,2024-03-01T10:00:{n:02},1,{n + 1},{n}\n" * 2 for n in range(30))
+        text = "symbol,time,price,size,id\n" + rows
+        self.refuses(1, ["--cumulative"], "bars", "--dedup", "id", stdin=text)
 
     def test_live_gives_the_same(self):
         got = self.output("cat", "--follow", "--dedup", "id", stdin=self.text)
