@@ -27,10 +27,11 @@ static void mean_merge(void *state, const void *more) {
 enum { PRICE_BITS = 91, COUNT_SHIFT = 110 };
 static_assert(PRICE_BITS + 1 + 128 - COUNT_SHIFT <= COUNT_SHIFT, "the sum stays below the count");
 
-static uint32_t tally_add(void *const *tallies, const tp_batch *batch, uint16_t *filling) {
+static uint32_t tally_add(void *const *tallies, const tp_batch *batch, uint32_t from,
+                          uint32_t until, uint16_t *filling) {
     const __int128 one_tick = (__int128)1 << COUNT_SHIFT | (__int128)1 << PRICE_BITS;
     uint32_t filled = 0;
-    for (size_t row = 0, count = batch->count; row < count; row++) {
+    for (size_t row = from; row < until; row++) {
         __int128 *tally = tallies[row];
         if (G_UNLIKELY(__builtin_add_overflow(*tally, batch->price[row] + one_tick, tally)))
             filling[filled++] = (uint16_t)row;
@@ -60,8 +61,7 @@ static bool mean_is_sound(const void *state) {
 
 static void mean_write(const void *state, bool filled, tp_fold_cells *cells) {
     const mean *self = state;
-    tp_fold_cells_take(cells, tp_mean_format(&self->sum, self->ticks, cells->space),
-                       TP_CELL_NUMBER);
+    tp_fold_cells_mean(cells, &self->sum, self->ticks);
     tp_fold_cells_count(cells, filled ? 0 : self->ticks);
 }
 

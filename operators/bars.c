@@ -121,13 +121,11 @@ static void write_bar(const bar *self, bool filled, bool has_turnover, tp_fold_c
     const bar *sums = filled ? &empty : self;
     has_turnover &= self->sized;
     const bool has_vwap = has_turnover && memcmp(&sums->volume, &empty.volume, sizeof(tp_sum)) != 0;
-    tp_fold_cells_take(cells, self->sized ? tp_mean_format(&sums->volume, 1, cells->space) : 0,
-                       TP_CELL_NUMBER);
-    tp_fold_cells_take(cells, has_turnover ? tp_products_format(&sums->turnover, cells->space) : 0,
-                       TP_CELL_NUMBER);
-    tp_fold_cells_take(
-        cells, has_vwap ? tp_weighted_mean_format(&sums->turnover, &sums->volume, cells->space) : 0,
-        TP_CELL_NUMBER);
+    if (self->sized) tp_fold_cells_mean(cells, &sums->volume, 1);
+    if (has_turnover) tp_fold_cells_products(cells, &sums->turnover);
+    if (has_vwap) tp_fold_cells_weighted_mean(cells, &sums->turnover, &sums->volume);
+    for (int made = self->sized + has_turnover + has_vwap; made < 3; made++)
+        tp_fold_cells_take(cells, 0, TP_CELL_NUMBER);
     tp_fold_cells_count(cells, sums->ticks);
 }
 

@@ -40,6 +40,16 @@ static void prefix_groups(tp_tag_list *list, const tp_batch *batch, tp_buffer *t
     }
 }
 
+static void count_tags(tp_table *table, const tp_tag_list *list, const int64_t *panes) {
+    uint32_t ids[TP_BATCH_ROWS];
+    void *counts[TP_BATCH_ROWS];
+    tp_keys_intern(&table->keys, list->tags, list->count, ids);
+    for (uint32_t at = 0; at < list->count;)
+        for (const uint32_t until = tp_table_find(table, ids, panes, at, list->count, counts);
+             at < until; at++)
+            ++*(uint64_t *)counts[at];
+}
+
 static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_output *out,
                        tp_error *err) {
     finite_tags *self = (finite_tags *)op;
@@ -58,10 +68,7 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
         if (tagging->group_name != NULL) prefix_groups(&list, batch, &lane->text);
         for (uint32_t i = 0; tagging->windowed && i < list.count; i++)
             panes[i] = row_panes[list.rows[i]];
-        uint32_t ids[TP_BATCH_ROWS];
-        void *counts[TP_BATCH_ROWS];
-        tp_table_find(&self->gather.lanes[number].table, list.tags, panes, list.count, ids, counts);
-        for (uint32_t i = 0; i < list.count; i++) ++*(uint64_t *)counts[i];
+        count_tags(&self->gather.lanes[number].table, &list, panes);
         if (!tp_gather_relieve(&self->gather, number, err)) return false;
     }
     return true;

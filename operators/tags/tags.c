@@ -36,10 +36,10 @@ bool tp_tagging_write(const tp_tagging *tagging, const tp_edges *edges, const tp
     if (tagging->windowed) {
         *made.next++ = edges->start;
         *made.next++ = edges->end;
-        tp_fold_cells_count(&made, row->rank);
+        tp_fold_cells_take(&made, tp_count_format(row->rank, made.space), TP_CELL_NUMBER);
     }
     *made.next++ = row->tag;
-    tp_fold_cells_count(&made, row->freq);
+    tp_fold_cells_take(&made, tp_count_format(row->freq, made.space), TP_CELL_NUMBER);
     if (tagging->live) *made.next++ = tp_status_cell(row->status);
     tp_output_row(out, &(tp_row){.cells = cells,
                                  .count = (uint32_t)(made.next - cells),

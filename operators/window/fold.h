@@ -2,6 +2,7 @@
  * to the output, is the window module's. */
 #pragma once
 
+#include "operators/window/cells.h"
 #include "operators/window/grid.h"
 
 enum { TP_FOLD_MAX_BYTES = 192, TP_FOLD_MAX_COLUMNS = 8 };
@@ -10,28 +11,6 @@ enum { TP_FOLD_MAX_BYTES = 192, TP_FOLD_MAX_COLUMNS = 8 };
 typedef struct tp_fold_state {
     _Alignas(16) char bytes[TP_FOLD_MAX_BYTES];
 } tp_fold_state;
-
-/* The cells of a row as they are being made. */
-typedef struct tp_fold_cells {
-    const tp_calendar *calendar;
-    bool zoned;
-    tp_cell *next;
-    char *space; /* Has room for TP_DECIMAL_CHARS each. */
-} tp_fold_cells;
-
-/* Takes what was just written at `space` as the next cell. */
-TP_INLINE void tp_fold_cells_take(tp_fold_cells *cells, size_t size, tp_cell_kind kind) {
-    *cells->next++ = (tp_cell){.data = cells->space, .size = (uint32_t)size, .kind = kind};
-    cells->space += size;
-}
-
-TP_INLINE void tp_fold_cells_number(tp_fold_cells *cells, tp_decimal value) {
-    tp_fold_cells_take(cells, tp_decimal_format(value, cells->space), TP_CELL_NUMBER);
-}
-
-TP_INLINE void tp_fold_cells_count(tp_fold_cells *cells, uint64_t count) {
-    tp_fold_cells_take(cells, tp_count_format(count, cells->space), TP_CELL_NUMBER);
-}
 
 /* A saved pane has ticks, and too few for a window's count to wrap. */
 TP_INLINE bool tp_fold_ticks_are_sound(uint64_t ticks) {
@@ -42,9 +21,10 @@ TP_INLINE bool tp_fold_ticks_are_sound(uint64_t ticks) {
  * All zeros is the tally of no ticks. */
 typedef struct tp_tally {
     size_t bytes;
-    /* Adds each row to its own one of `tallies`. Lists the rows that have just filled theirs, which
+    /* Adds rows as a fold does. Lists the rows that have just filled theirs, which
      * then takes no further batch, and returns how many they are. */
-    uint32_t (*add)(void *const *tallies, const tp_batch *batch, uint16_t *filling);
+    uint32_t (*add)(void *const *tallies, const tp_batch *batch, uint32_t from, uint32_t until,
+                    uint16_t *filling);
     /* The first sets a state from a tally, and the second adds one to it. */
     void (*widen)(void *state, const void *tally);
     void (*merge)(void *state, const void *tally);

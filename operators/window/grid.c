@@ -1,5 +1,6 @@
 #include "operators/window/deque.h"
 #include "operators/window/fill.h"
+#include "operators/window/spans.h"
 #include "operators/window/stretch.h"
 
 enum { LONGEST_WINDOW_DAYS = 3660 };
@@ -31,7 +32,8 @@ bool tp_grid_rules_set(tp_grid_rules *rules, const tp_operator_setup *setup,
     if (window_ns > TP_DAY && tp_calendar_has_sessions(setup->calendar))
         return tp_refuse(err, "with --sessions a window ends with its session, or with its trading "
                               "day if it is 1d, so --window cannot be longer than that");
-    *rules = (tp_grid_rules){setup->calendar, step_ns, window_ns / step_ns, settings->closed_right};
+    *rules = (tp_grid_rules){setup->calendar, step_ns, window_ns / step_ns, settings->closed_right,
+                             tp_kernel_in_use()};
     return true;
 }
 
@@ -86,33 +88,27 @@ static uint64_t distance(int64_t from_ns, int64_t until_ns) {
     return (uint64_t)until_ns - (uint64_t)from_ns;
 }
 
-/* A pane, and times that surely belong to it. */
-typedef struct pane_reach {
-    int64_t pane_ns, from_ns;
-    uint64_t length_ns;
-} pane_reach;
-
-TP_INLINE pane_reach reach_at(tp_grid *grid, int64_t time_ns) {
+TP_INLINE tp_pane_reach reach_at(tp_grid *grid, int64_t time_ns) {
     const tp_stretch *stretch = stretch_at(grid, time_ns);
-    if (stretch->step_ns == 0) return (pane_reach){TP_NO_TIME, time_ns, 0};
+    if (stretch->step_ns == 0) return (tp_pane_reach){TP_NO_TIME, time_ns, 0};
     const int64_t shift_ns = grid->rules.closed_right;
     const int64_t inside_ns = CLAMP(time_ns - shift_ns, stretch->from_ns, stretch->until_ns - 1);
     const int64_t pane_ns =
         inside_ns - (int64_t)(distance(stretch->from_ns, inside_ns) % (uint64_t)stretch->step_ns);
     const int64_t from_ns = MAX(pane_ns + shift_ns, stretch->ticks_from_ns);
     const int64_t until_ns = MIN(pane_ns + shift_ns + stretch->step_ns, stretch->ticks_until_ns);
-    return (pane_reach){pane_ns, from_ns, distance(from_ns, until_ns)};
+    return (tp_pane_reach){pane_ns, from_ns, distance(from_ns, until_ns)};
 }
 
 uint32_t tp_grid_place(tp_grid *grid, const int64_t *times, uint32_t count, int64_t *panes) {
     uint32_t off_session = 0;
-    pane_reach reach = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        if (G_UNLIKELY(distance(reach.from_ns, times[i]) >= reach.length_ns)) {
-            reach = reach_at(grid, times[i]);
-            off_session += reach.pane_ns == TP_NO_TIME;
-        }
-        panes[i] = reach.pane_ns;
+    const tp_spans *spans = TP_KERNEL_PICK(grid->rules.kernel, tp_spans);
+    for (uint32_t row = 0; row < count;) {
+        const tp_pane_reach reach = reach_at(grid, times[row]);
+        off_session += reach.pane_ns == TP_NO_TIME;
+        panes[row++] = reach.pane_ns;
+        if (row < count && distance(reach.from_ns, times[row]) < reach.length_ns)
+            row += spans->place(reach, times + row, count - row, panes + row);
     }
     return off_session;
 }

@@ -3,6 +3,7 @@
  * needs its own. */
 #pragma once
 
+#include "stream/core/kernel.h"
 #include "stream/core/operator.h"
 
 typedef struct tp_grid_rules {
@@ -10,6 +11,7 @@ typedef struct tp_grid_rules {
     int64_t step_ns;
     int64_t steps; /* Panes in a window. */
     bool closed_right;
+    tp_kernel kernel;
 } tp_grid_rules;
 
 /* Checks --window and --every. */

@@ -33,12 +33,17 @@ static void write_group(tp_printer *printer, const tp_result *results, size_t co
     tp_edges *edges = &printer->edges;
     tp_cell cells[GROUP_ROWS * MAX_COLUMNS];
     char space[GROUP_ROWS * TP_FOLD_MAX_COLUMNS * TP_DECIMAL_CHARS + TP_PADDING];
-    tp_fold_cells made = {folding->rules.calendar, edges->zoned, cells, space};
+    _Alignas(64)
+        tp_figure figures[GROUP_ROWS * TP_FOLD_MAX_COLUMNS + TP_PADDING / sizeof(tp_figure)];
+    tp_cell *owners[GROUP_ROWS * TP_FOLD_MAX_COLUMNS];
+    tp_fold_cells made = {folding->rules.calendar, edges->zoned, cells, space, figures, owners};
     for (const tp_result *result = results; result < results + count; result++) {
         made.next += folding->by_date ? 2 : 3;
         folding->fold->write(result->state, result->filled, &made);
         if (status != TP_STATUS_NONE) *made.next++ = tp_status_cell(status);
     }
+    TP_KERNEL_PICK(folding->rules.kernel, tp_figures_spell)
+    (figures, owners, (size_t)(made.next_figure - figures));
     tp_row row = {.count = (uint32_t)((size_t)(made.next - cells) / count), .plain_from = 1};
     for (tp_cell *first = cells; first < made.next; first += row.count, results++) {
         tp_edges_move(edges, results->start_ns);

@@ -124,9 +124,7 @@ static size_t put_wide_units(bool negative, tp_wide units, char *out) {
 }
 
 TP_INLINE size_t put_narrow_ratio(bool negative, u128 value, u128 divisor, char *out) {
-    u128 units = value / divisor;
-    const u128 rest = value - units * divisor;
-    units += rest + (units & 1) > divisor - rest;
+    const u128 units = tp_round_ratio(value, divisor);
     return units >> 64 == 0 ? put_units(negative, (uint64_t)units, out)
                             : put_wide_units(negative, wide_of(units), out);
 }
@@ -152,8 +150,6 @@ size_t tp_decimal_format(tp_decimal value, char *out) {
 }
 
 size_t tp_mean_format(const tp_sum *sum, uint64_t count, char *out) {
-    if (G_LIKELY(sum->limb[2] == 0))
-        return put_narrow_ratio(false, tp_limbs_join(sum->limb), (u128)count * HALVES_A_UNIT, out);
     return put_ratio(widen(sum), wide_of((u128)count * HALVES_A_UNIT), out);
 }
 

@@ -71,6 +71,14 @@ TP_INLINE void tp_wide_add_product(tp_wide *sum, tp_decimal a, tp_decimal b) {
     tp_wide_merge(sum, &product);
 }
 
+/* Rounds half to even. */
+TP_INLINE unsigned __int128 tp_round_ratio(unsigned __int128 value, unsigned __int128 divisor) {
+    const unsigned __int128 quotient =
+        (value | divisor) >> 64 == 0 ? (uint64_t)value / (uint64_t)divisor : value / divisor;
+    const unsigned __int128 rest = value - quotient * divisor;
+    return quotient + (rest + (quotient & 1) > divisor - rest);
+}
+
 /* These write as tp_decimal_format does, rounding once. No divisor may be 0. */
 size_t tp_mean_format(const tp_sum *sum, uint64_t count, char *out);
 size_t tp_products_format(const tp_wide *products, char *out);

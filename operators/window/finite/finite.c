@@ -43,14 +43,19 @@ static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
 }
 
 static void add_rows(const tp_fold *fold, tp_table *table, const tp_batch *batch,
-                     void *const *states, const uint32_t *ids, const int64_t *panes) {
-    if (fold->tally == NULL) {
-        fold->add(states, batch, 0, batch->count);
-        return;
-    }
+                     const uint32_t *ids, const int64_t *panes) {
+    void *states[TP_BATCH_ROWS];
     uint16_t filling[TP_BATCH_ROWS];
-    const uint32_t count = fold->tally->add(states, batch, filling);
-    for (uint32_t i = 0; i < count; i++) tp_table_renew(table, ids[filling[i]], panes[filling[i]]);
+    for (uint32_t from = 0, until; from < batch->count; from = until) {
+        until = tp_table_find(table, ids, panes, from, batch->count, states);
+        uint32_t filled = 0;
+        if (fold->tally != NULL)
+            filled = fold->tally->add(states, batch, from, until, filling);
+        else
+            fold->add(states, batch, from, until);
+        for (uint32_t i = 0; i < filled; i++)
+            tp_table_renew(table, ids[filling[i]], panes[filling[i]]);
+    }
 }
 
 static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_output *out,
@@ -64,9 +69,8 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
     if (!make_room(self, number, batch, err)) return false;
     tp_table *table = &self->gather.lanes[number].table;
     uint32_t ids[TP_BATCH_ROWS];
-    void *states[TP_BATCH_ROWS];
-    tp_table_find(table, batch->key, panes, batch->count, ids, states);
-    add_rows(self->folding.fold, table, batch, states, ids, panes);
+    tp_keys_intern(&table->keys, batch->key, batch->count, ids);
+    add_rows(self->folding.fold, table, batch, ids, panes);
     if (!self->folding.refuses_totals || !batch->has_size) return true;
 
     tp_buffer own = {0};

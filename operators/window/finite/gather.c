@@ -71,7 +71,7 @@ static bool spill(tp_gather *gather, unsigned lane, tp_error *err) {
 /* A table that never spills is sorted and read where it lies, and the sorter's share stays unused.
  * One that spills by key must leave that share free. */
 static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
-    const size_t held = tp_table_bytes(table), records = table->count;
+    const size_t held = tp_table_bytes(table), records = tp_table_most_records(table);
     const size_t to_read =
         table->keys.count * plan->reader_key_bytes + records * plan->reader_record_bytes +
         MIN(records, tp_table_pane_limit(table) * plan->held_panes) * plan->reader_pane_bytes;
@@ -90,7 +90,7 @@ bool tp_gather_relieve(tp_gather *gather, unsigned number, tp_error *err) {
         lane->reported_bytes = claimed;
     }
     const size_t records = tp_table_bytes(table) - table->index.slot_count * sizeof(tp_table_slot);
-    table->index.most_bytes = MIN(share - MIN(records, share), share / 3);
+    table->room_bytes = MIN(share - MIN(records, share), share / 3);
     const bool full = claimed > MAX(share, LEAST_TABLE_BYTES) &&
                       (gather->spilled || gather->claimed_bytes > budget);
     return (!full && table->count < UINT32_MAX / 8 / gather->plan.lanes) ||

@@ -154,7 +154,7 @@ static void sort_records(void *state, size_t number, G_GNUC_UNUSED unsigned lane
 void tp_order_init(tp_order *order, tp_table *const *tables, unsigned count, tp_pool *pool) {
     *order = (tp_order){.tables = g_new(tp_sorted_table, count)};
     for (unsigned i = 0; i < count; i++)
-        if (tables[i]->count > 0)
+        if (tp_table_most_records(tables[i]) > 0)
             order->tables[order->table_count++] = (tp_sorted_table){.table = tables[i]};
     if (order->table_count == 0) return;
     order->table_bits = g_bit_storage(order->table_count - 1);
@@ -172,7 +172,7 @@ void tp_order_free(tp_order *order) {
 
 size_t tp_order_bytes(const tp_table *table, size_t reader_bytes) {
     const size_t keys = table->keys.count, ranks = keys * sizeof(uint32_t);
-    const size_t items = table->count * sizeof(tp_order_item);
+    const size_t items = tp_table_most_records(table) * sizeof(tp_order_item);
     const size_t to_rank = 2 * keys * sizeof(tp_ranked);
     const size_t to_sort = 2 * ranks + MAX(items, table->went_back ? table->runs.size : 0);
     const size_t to_read = ranks + items - table->ids.size + reader_bytes;

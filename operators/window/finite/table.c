@@ -1,6 +1,8 @@
 #include "operators/window/finite/table.h"
 
-enum { FIRST_SLOTS = 4 * TP_BATCH_ROWS, AHEAD = 32 };
+#include "operators/window/spans.h"
+
+enum { FIRST_SLOTS = 4 * TP_BATCH_ROWS, AHEAD = 32, LEAST_STEP_ROWS = 32 };
 /* States that take more than this are no longer found in the nearer caches. */
 enum { NEAR_BYTES = 512 << 10 };
 
@@ -27,7 +29,11 @@ TP_INLINE void enter_pane(tp_table *table, int64_t pane_ns) {
         if (last_ns == pane_ns) return;
         table->went_back |= pane_ns < last_ns;
         table->longest_run = MAX(table->longest_run, table->count - end[-1].ref);
+    } else {
+        table->least_ns = table->greatest_ns = pane_ns;
     }
+    table->least_ns = MIN(table->least_ns, pane_ns);
+    table->greatest_ns = MAX(table->greatest_ns, pane_ns);
     *end = (tp_ranked){.number = tp_ranked_number(pane_ns), .ref = table->count};
     table->runs.size += sizeof *end;
 }
@@ -67,11 +73,11 @@ static void skip_to_end(tp_table *table) {
 /* Leaves room for a batch, and for the records that the index has yet to see. */
 static void fit_index(tp_table *table) {
     tp_table_index *index = &table->index;
-    const size_t most_slots = MAX(index->most_bytes / sizeof(tp_table_slot), FIRST_SLOTS);
+    const size_t most_slots = MAX(table->room_bytes / sizeof(tp_table_slot), FIRST_SLOTS);
     if (index->used + (table->count - index->records) + TP_BATCH_ROWS <= index->slot_count / 8 * 5)
         return;
     g_free(index->slots);
-    *index = (tp_table_index){.slot_count = FIRST_SLOTS, .most_bytes = index->most_bytes};
+    *index = (tp_table_index){.slot_count = FIRST_SLOTS};
     while (table->count + TP_BATCH_ROWS > index->slot_count / 8 * 5) {
         if (2 * (size_t)index->slot_count > most_slots) {
             skip_to_end(table);
@@ -142,15 +148,15 @@ static void find_earlier(tp_table *table, const uint16_t *rows, uint32_t count,
 
 /* Takes the rows from `row` on that are in the last run's pane and do not go back for their key.
  * Whether a key is new to a pane is a toss-up, so nothing branches on it. */
-TP_INLINE uint32_t find_in_pane(tp_table *table, const int64_t *panes, const uint32_t *ids,
-                                uint32_t row, uint32_t count, void **states) {
+TP_INLINE uint32_t find_in_pane(tp_table *table, const uint32_t *ids, const int64_t *panes,
+                                uint32_t row, uint32_t until, void **states) {
     tp_key *first_key = tp_keys_at(&table->keys, 0);
     uint32_t *record_ids = ids_of(table);
     char *first_state = table->states.data;
     const size_t state_bytes = table->state_bytes;
     const int64_t pane_ns = panes[row];
     uint32_t records = table->count;
-    for (; row < count && panes[row] == pane_ns; row++) {
+    for (; row < until && panes[row] == pane_ns; row++) {
         const uint32_t id = ids[row];
         tp_key *key = first_key + id;
         if (G_UNLIKELY(key->mark > pane_ns)) break;
@@ -166,21 +172,16 @@ TP_INLINE uint32_t find_in_pane(tp_table *table, const int64_t *panes, const uin
     return row;
 }
 
-TP_INLINE void prefetch_states(const tp_table *table, void *const *states, uint32_t count) {
-    for (size_t at = 0; at < table->state_bytes; at += 64)
-        for (uint32_t row = 0; row < count; row++) __builtin_prefetch((char *)states[row] + at, 1);
-}
-
-void tp_table_find(tp_table *table, const tp_cell *keys, const int64_t *panes, uint32_t count,
-                   uint32_t *ids, void **states) {
-    tp_keys_intern(&table->keys, keys, count, ids);
-    reserve(table, count);
+/* Returns whether many of the rows went back in time. */
+static bool find_records(tp_table *table, const uint32_t *ids, const int64_t *panes, uint32_t from,
+                         uint32_t until, void **states) {
+    reserve(table, until - from);
     const tp_key *first_key = tp_keys_at(&table->keys, 0);
     char *first_state = table->states.data;
     const size_t state_bytes = table->state_bytes;
     uint16_t earlier[TP_BATCH_ROWS];
     uint32_t earlier_count = 0;
-    for (uint32_t row = 0; row < count;) {
+    for (uint32_t row = from; row < until;) {
         const tp_key *key = first_key + ids[row];
         if (G_LIKELY(key->mark == panes[row])) {
             states[row++] = first_state + key->value * state_bytes;
@@ -188,16 +189,105 @@ void tp_table_find(tp_table *table, const tp_cell *keys, const int64_t *panes, u
             earlier[earlier_count++] = (uint16_t)row++;
         } else {
             enter_pane(table, panes[row]);
-            row = find_in_pane(table, panes, ids, row, count, states);
+            row = find_in_pane(table, ids, panes, row, until, states);
         }
     }
     if (earlier_count > 0) find_earlier(table, earlier, earlier_count, panes, ids, states);
     settle(table);
-    if (earlier_count > count / 4 || table->keys.count * state_bytes > NEAR_BYTES)
-        prefetch_states(table, states, count);
+    return earlier_count > (until - from) / 4;
+}
+
+/* Moves the open pane's used states together. Returns how many records there then are. */
+TP_INLINE uint32_t keep_used(tp_table *table, size_t state_bytes) {
+    const char *from = tp_table_state_at(table, table->count);
+    const char *end = table->states.data + table->states.size;
+    char *first_state = table->states.data;
+    uint32_t *record_ids = ids_of(table), records = table->count;
+    for (uint32_t id = 0; from < end; from += state_bytes, id++) {
+        uint64_t any = 0;
+        for (size_t at = 0; at < state_bytes; at += sizeof any) {
+            const uint64_t word = tp_load64(from + at);
+            memcpy(first_state + records * state_bytes + at, &word, sizeof word);
+            any |= word;
+        }
+        record_ids[records] = id;
+        records += any != 0;
+    }
+    return records;
+}
+
+static void close_pane(tp_table *table) {
+    if (!table->open) return;
+    table->open = false;
+    tp_buffer_reserve(&table->ids, table->keys.count * sizeof(uint32_t));
+    tp_buffer_reserve(&table->runs, sizeof(tp_ranked));
+    const int64_t pane_ns = table->pane_ns;
+    enter_pane(table, pane_ns);
+    const uint32_t records =
+        table->state_bytes == 16 ? keep_used(table, 16) : keep_used(table, table->state_bytes);
+    tp_key *first_key = tp_keys_at(&table->keys, 0);
+    const uint32_t *ids = ids_of(table);
+    for (uint32_t record = table->count; record < records; record++) {
+        tp_key *key = first_key + ids[record];
+        if (key->mark > pane_ns) continue;
+        key->mark = pane_ns;
+        key->value = record;
+    }
+    table->count = records;
+    table->states.size = records * table->state_bytes;
+    settle(table);
+}
+
+static bool may_open(const tp_table *table, int64_t pane_ns) {
+    return table->count == 0 || ((pane_ns > table->greatest_ns || pane_ns < table->least_ns) &&
+                                 table->pane_rows >= MAX(table->keys.count, LEAST_STEP_ROWS) &&
+                                 table->keys.count * table->state_bytes <= table->room_bytes);
+}
+
+static uint32_t find_open(tp_table *table, const uint32_t *ids, const int64_t *panes, uint32_t from,
+                          uint32_t until, void **states) {
+    const size_t state_bytes = table->state_bytes;
+    tp_buffer_extend(&table->states, tp_table_most_records(table) * state_bytes);
+    return from + TP_KERNEL_PICK(table->keys.kernel, tp_spans)
+                      ->locate(panes + from, ids + from, until - from,
+                               tp_table_state_at(table, table->count), (uint32_t)state_bytes,
+                               states + from);
+}
+
+/* Where the rows end that are best taken with the one at `from`, when no pane is open. If they may
+ * well be in time order, it is where the next pane could open. */
+static uint32_t end_of_step(tp_table *table, const int64_t *panes, uint32_t from, uint32_t until) {
+    uint32_t end = from + 1;
+    while (end < until && panes[end] == panes[from]) end++;
+    if (table->pane_rows + (end - from) >= MAX(table->keys.count, LEAST_STEP_ROWS)) return end;
+    for (end = until - 1; end > from && panes[end - 1] == panes[until - 1];) end--;
+    return end > from ? end : until;
+}
+
+uint32_t tp_table_find(tp_table *table, const uint32_t *ids, const int64_t *panes, uint32_t from,
+                       uint32_t until, void **states) {
+    if (panes[from] != table->pane_ns || table->pane_rows == 0) {
+        close_pane(table);
+        table->open = may_open(table, panes[from]);
+        table->pane_ns = panes[from];
+        table->pane_rows = 0;
+    }
+    bool scattered = table->keys.count * table->state_bytes > NEAR_BYTES;
+    if (table->open) {
+        until = find_open(table, ids, panes, from, until, states);
+    } else {
+        until = end_of_step(table, panes, from, until);
+        scattered |= find_records(table, ids, panes, from, until, states);
+    }
+    table->pane_rows += panes[until - 1] == table->pane_ns ? until - from : 0;
+    for (size_t at = 0; scattered && at < table->state_bytes; at += 64)
+        for (uint32_t row = from; row < until; row++)
+            __builtin_prefetch((char *)states[row] + at, 1);
+    return until;
 }
 
 void tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns) {
+    close_pane(table);
     reserve(table, 1);
     const uint32_t record = add_record(table, id, pane_ns);
     tp_key *key = tp_keys_at(&table->keys, id);
@@ -215,14 +305,15 @@ size_t tp_table_bytes(const tp_table *table) {
 }
 
 size_t tp_table_pane_limit(const tp_table *table) {
-    if (table->went_back || table->count == 0) return table->keys.count;
+    if (table->went_back || table->open || table->count == 0) return table->keys.count;
     const uint32_t last_from = runs_of(table)[tp_table_run_count(table) - 1].ref;
     return MAX(table->longest_run, table->count - last_from);
 }
 
 void tp_table_drop_index(tp_table *table) {
+    close_pane(table);
     g_free(table->index.slots);
-    table->index = (tp_table_index){.most_bytes = table->index.most_bytes};
+    table->index = (tp_table_index){0};
     tp_keys_drop_index(&table->keys);
 }
 
@@ -232,5 +323,5 @@ void tp_table_free(tp_table *table) {
     tp_buffer_free(&table->ids);
     tp_buffer_free(&table->states);
     tp_buffer_free(&table->runs);
-    *table = (tp_table){.state_bytes = table->state_bytes, .index = table->index};
+    *table = (tp_table){.state_bytes = table->state_bytes};
 }

@@ -1,8 +1,10 @@
-/* One lane's records: each holds ticks of one key and pane. Starts zeroed but for `state_bytes`.
+/* One lane's records: each holds ticks of one key and pane. A key and pane may have several, though
+ * seldom. Starts zeroed but for `state_bytes`. A state is found in one of three ways:
  *
- * Each key remembers its newest pane, which serves input in time order with no second look-up. The
- * index is brought up to date only when a tick goes back in time. A key and pane may have several
- * records, though seldom. */
+ * - A pane that is new to the table, where the last one was busy, is *open*: its states lie in an
+ *   array by key number. The first row of another pane closes it, and makes records of those used.
+ * - Each key remembers its newest record, which serves all input that is in time order by stock.
+ * - The index is brought up to date, and asked, only when a tick goes back in time. */
 #pragma once
 
 #include "operators/window/radix.h"
@@ -19,26 +21,34 @@ typedef struct tp_table_index {
     tp_table_slot *slots;
     uint32_t slot_count, used;
     uint32_t records, runs; /* How many have been through it. */
-    size_t most_bytes;      /* The owner's to set. Past it, the index forgets what it has. */
 } tp_table_index;
 
 typedef struct tp_table {
     size_t state_bytes;
+    /* The owner's to set: the most that the index, or a pane as it opens, may take. An index that
+     * would outgrow it forgets what it has. */
+    size_t room_bytes;
     tp_keys keys;
     tp_buffer ids, states; /* By record. */
     uint32_t count;
     /* A run is records that follow one another in one pane: a tp_ranked, with the pane as `number`
      * and the first record as `ref`. */
     tp_buffer runs;
-    uint32_t longest_run; /* Before the last. */
-    bool went_back;       /* Else no pane has two runs. */
+    uint32_t longest_run;          /* Before the last. */
+    bool went_back;                /* Else no pane has two runs. */
+    int64_t least_ns, greatest_ns; /* Of the panes, once there is one. */
+    /* The pane of the last row, and how many rows in a row it has had. */
+    int64_t pane_ns;
+    size_t pane_rows;
+    bool open; /* That pane is. Its states follow those of the records. */
     tp_table_index index;
 } tp_table;
 
-/* Finds the states of up to TP_BATCH_ROWS rows, zeroed where they are new, and their keys' numbers.
- * The states stay where they are until the next call. */
-void tp_table_find(tp_table *table, const tp_cell *keys, const int64_t *panes, uint32_t count,
-                   uint32_t *ids, void **states);
+/* Finds the states of rows from `from` on, given the numbers of their keys in the table's `keys`.
+ * Returns where it stopped, at most at `until` and TP_BATCH_ROWS. New states are zeroed, and none
+ * may be left so. They stay where they are until the next call. */
+uint32_t tp_table_find(tp_table *table, const uint32_t *ids, const int64_t *panes, uint32_t from,
+                       uint32_t until, void **states);
 /* Starts another record for a key and pane that have one. */
 void tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns);
 
@@ -58,4 +68,9 @@ TP_INLINE char *tp_table_state_at(const tp_table *table, uint32_t record) {
 
 TP_INLINE size_t tp_table_run_count(const tp_table *table) {
     return table->runs.size / sizeof(tp_ranked);
+}
+
+/* The most records that it has, once the open pane is closed. */
+TP_INLINE size_t tp_table_most_records(const tp_table *table) {
+    return table->count + (table->open ? table->keys.count : 0);
 }
