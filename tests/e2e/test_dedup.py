@@ -62,7 +62,7 @@ class Dedup(Case):
             self.write(f"in/{start:05}.csv", "".join([lines[0], *lines[start : start + 300]]))
         want = self.output("bars", "kept.csv")
         for resources in RESOURCES:
-            self.assertTrue(self.output("bars", "in", "all.csv", "--dedup", "id", *resources) == want)
+            self.assertTrue(self.output("bars", "in", "--dedup", "id", *resources) == want)
 
     def test_running_totals_are_still_noticed(self):
         rows = "".join(f"A,2024-03-01T10:00:{n:02},1,{n + 1},{n}\n" * 2 for n in range(30))
