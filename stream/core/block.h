@@ -184,6 +184,17 @@ TP_INLINE tp_words tp_words_load_pairs(const void *const *places) {
 #endif
 }
 
+/* A word of each number. */
+TP_INLINE tp_words tp_words_widen(const uint32_t *numbers) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_cvtepu32_epi64(_mm256_loadu_si256((const void *)numbers));
+#elif TP_VECTOR_BYTES == 32
+    return (tp_words)_mm256_cvtepu32_epi64(_mm_loadu_si128((const void *)numbers));
+#else
+    return (tp_words){numbers[0], numbers[1]};
+#endif
+}
+
 /* Gives 0 for 64 bits or more. */
 TP_INLINE tp_words tp_words_shift_up(tp_words words, tp_words bits) {
 #if TP_VECTOR_BYTES == 64

@@ -29,7 +29,8 @@ typedef struct tp_key_misses {
     _Alignas(64) uint64_t hashes[TP_BATCH_ROWS]; /* By row. */
 } tp_key_misses;
 
-/* Gives the numbers of the short keys that are in their first slot, and lists the other rows. */
+/* Gives the numbers of the short keys that are in their first slot, and lists the other rows.
+ * Of those, only one that is surely not there has TP_NO_KEY. */
 typedef void tp_key_search_fn(const tp_keys *keys, const tp_cell *cells, uint32_t count,
                               uint32_t *ids, tp_key_misses *misses);
 TP_KERNEL_DECLARE(tp_key_search_fn, tp_key_search);

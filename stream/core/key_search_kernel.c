@@ -79,6 +79,7 @@ void TP_PER_TARGET(tp_key_search)(const tp_keys *keys, const tp_cell *cells, uin
             *missed++ = (uint16_t)(row + tp_mask_first(bits) / 2);
     for (size_t row = whole; row < count; row++) {
         misses->hashes[row] = tp_key_hash(cells[row]);
+        ids[row] = 0;
         *missed++ = (uint16_t)row;
     }
     misses->count = (uint32_t)(missed - misses->rows);

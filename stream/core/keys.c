@@ -106,10 +106,10 @@ TP_INLINE bool same_long_text(const char *a, const char *b, size_t size) {
     return difference == 0;
 }
 
-G_GNUC_NO_INLINE static uint32_t find_far(tp_keys *keys, tp_cell cell, uint32_t hash) {
+G_GNUC_NO_INLINE static uint32_t find_far(const tp_keys *keys, tp_cell cell, uint32_t hash) {
     for (uint32_t at = hash;; at++) {
         const uint32_t slot = keys->slots[at & keys->slot_mask];
-        if (slot == 0) return add_key(keys, cell);
+        if (slot == 0) return TP_NO_KEY;
         const tp_key *key = tp_keys_at(keys, slot - 1);
         if (key->size == cell.size && (uint32_t)key->far.hash == hash &&
             same_long_text(key->far.text, cell.data, cell.size))
@@ -117,34 +117,41 @@ G_GNUC_NO_INLINE static uint32_t find_far(tp_keys *keys, tp_cell cell, uint32_t 
     }
 }
 
-TP_INLINE uint32_t find(tp_keys *keys, tp_cell cell, uint32_t hash) {
+TP_INLINE uint32_t find(const tp_keys *keys, tp_cell cell, uint32_t hash) {
     if (G_UNLIKELY(cell.size > TP_KEY_INLINE_BYTES)) return find_far(keys, cell, hash);
     const probe sought = probe_of(cell);
     for (uint32_t at = hash;; at++) {
         const uint32_t slot = keys->slots[at & keys->slot_mask];
-        if (G_UNLIKELY(slot == 0)) return add_key(keys, cell);
+        if (G_UNLIKELY(slot == 0)) return TP_NO_KEY;
         const tp_key *key = tp_keys_at(keys, slot - 1);
         if (G_LIKELY(key->words[0] == sought.words[0] && key->words[1] == sought.words[1]))
             return slot - 1;
     }
 }
 
+void tp_keys_find(const tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
+    tp_key_misses misses;
+    TP_KERNEL_PICK(keys->kernel, tp_key_search)(keys, cells, count, ids, &misses);
+    for (const uint16_t *row = misses.rows; row < misses.rows + misses.count; row++)
+        if (ids[*row] != TP_NO_KEY)
+            ids[*row] = find(keys, cells[*row], (uint32_t)misses.hashes[*row]);
+}
+
 void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
-    enum { FEW = 32 };
     if (G_UNLIKELY(keys->slots == NULL)) {
         resize(keys, FIRST_SLOTS);
         tp_buffer_reserve(&keys->entries, sizeof(tp_key));
         keys->kernel = tp_kernel_in_use();
     }
     tp_key_misses misses;
-    for (; count >= FEW; cells += TP_BATCH_ROWS, ids += TP_BATCH_ROWS, count -= TP_BATCH_ROWS) {
-        TP_KERNEL_PICK(keys->kernel, tp_key_search)
-        (keys, cells, MIN(count, TP_BATCH_ROWS), ids, &misses);
-        for (const uint16_t *row = misses.rows; row < misses.rows + misses.count; row++)
-            ids[*row] = find(keys, cells[*row], (uint32_t)misses.hashes[*row]);
-        if (count <= TP_BATCH_ROWS) return;
+    for (uint32_t some; count > 0; cells += some, ids += some, count -= some) {
+        some = MIN(count, TP_BATCH_ROWS);
+        TP_KERNEL_PICK(keys->kernel, tp_key_search)(keys, cells, some, ids, &misses);
+        for (const uint16_t *row = misses.rows; row < misses.rows + misses.count; row++) {
+            const uint32_t id = find(keys, cells[*row], (uint32_t)misses.hashes[*row]);
+            ids[*row] = G_LIKELY(id != TP_NO_KEY) ? id : add_key(keys, cells[*row]);
+        }
     }
-    for (uint32_t i = 0; i < count; i++) ids[i] = find(keys, cells[i], tp_key_hash(cells[i]));
 }
 
 uint32_t tp_keys_intern_one(tp_keys *keys, tp_text text) {

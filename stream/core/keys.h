@@ -5,6 +5,7 @@
 #include "stream/core/kernel.h"
 
 enum { TP_KEY_INLINE_BYTES = 15 };
+#define TP_NO_KEY UINT32_MAX
 
 typedef struct tp_key {
     union {
@@ -38,6 +39,8 @@ void tp_keys_drop_index(tp_keys *keys);
 void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids);
 /* The same for one text, which must be padded as a cell is. */
 uint32_t tp_keys_intern_one(tp_keys *keys, tp_text text);
+/* For up to a batch of cells, once some key was added. Any threads may do this at once. */
+void tp_keys_find(const tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids);
 void tp_keys_remove(tp_keys *keys, uint32_t id);
 /* What it takes, and the part of that which tp_keys_drop_index frees. */
 size_t tp_keys_bytes(const tp_keys *keys);

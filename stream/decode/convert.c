@@ -47,7 +47,7 @@ static tp_numbers_seen convert_numbers(const tp_conversion *c, const tp_selectio
                                        tp_role role, tp_decimal *values, tp_cell *currencies) {
     _Alignas(64) tp_cell cells[TP_BATCH_ROWS];
     /* Only the slow path minds spaces, and it trims for itself. */
-    tp_page_column(c->page, selection, &c->binding->roles[role], 0, cells, 1);
+    tp_page_column(c->page, selection, &c->binding->roles[role], cells);
     const tp_number_rules rules = tp_binding_number_rules(c->binding, &c->view->view, role);
     return TP_KERNEL_PICK(c->page->plan->kernel, tp_numbers)
         ->convert(cells, selection->count, &rules, values, currencies);
@@ -88,11 +88,15 @@ static bool convert_keys(const tp_conversion *c, const tp_selection *selection, 
     tp_page_values(c->page, selection, unwanted ? &none : &c->binding->roles[TP_ROLE_KEY],
                    batch->key);
     const uint32_t least = need == TP_REQUIRED;
-    uint32_t sizes = 0;
-#pragma GCC unroll 8
-    for (uint32_t i = 0, count = selection->count; i < count; i++)
-        sizes |= batch->key[i].size - least;
-    return sizes >= TP_MAX_KEY_BYTES;
+    /* Two chains of steps go twice as fast as one. */
+    uint32_t sizes = selection->count % 2 != 0 ? batch->key[selection->count - 1].size - least : 0;
+    uint32_t others = 0;
+#pragma GCC unroll 4
+    for (size_t i = 1, count = selection->count; i < count; i += 2) {
+        sizes |= batch->key[i - 1].size - least;
+        others |= batch->key[i].size - least;
+    }
+    return (sizes | others) >= TP_MAX_KEY_BYTES;
 }
 
 static bool has_long_tag(tp_text tags, tp_text separator) {
@@ -121,7 +125,7 @@ static void convert_odd_tags(const tp_conversion *c, tp_cell *cell) {
 
 /* Returns whether some cell cannot be used. */
 static bool convert_tags(const tp_conversion *c, const tp_selection *selection, tp_batch *batch) {
-    tp_page_column(c->page, selection, &c->binding->roles[TP_ROLE_TAGS], 0, batch->tags, 1);
+    tp_page_column(c->page, selection, &c->binding->roles[TP_ROLE_TAGS], batch->tags);
     bool bad = false;
     for (tp_cell *cell = batch->tags, *end = cell + selection->count; cell < end; cell++) {
         if (G_LIKELY(cell->kind != TP_CELL_JSON && cell->data[0] != '[' &&
@@ -152,11 +156,10 @@ static void convert_dense_cells(const tp_conversion *c, const tp_selection *sele
     batch->cell_space.size = 0;
     tp_cell *cells = (tp_cell *)tp_buffer_reserve(&batch->cell_space, (size_t)selection->count *
                                                                           width * sizeof(tp_cell));
-    for (uint32_t column = 0; column < width; column++)
-        if (tp_page_column(c->page, selection, &c->binding->shown[column], (uint16_t)column,
-                           cells + column, width) &&
-            c->view->select_count > 0)
-            tp_flag_raise(&c->view->demands[c->view->where_count + column].met);
+    bool *found = tp_arena_new(&c->page->arena, bool, width);
+    tp_page_columns(c->page, selection, c->binding->shown, width, cells, found);
+    for (uint32_t column = 0; c->view->select_count > 0 && column < width; column++)
+        if (found[column]) tp_flag_raise(&c->view->demands[c->view->where_count + column].met);
     for (uint32_t row = 0; row <= selection->count; row++) batch->row_start[row] = row * width;
     batch->cell_space.size = (size_t)selection->count * width * sizeof(tp_cell);
     batch->columns = &c->binding->shown_names;

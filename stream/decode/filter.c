@@ -1,22 +1,9 @@
 #include "stream/decode/filter.h"
 
-#include <stdlib.h>
-
+#include "stream/core/batch.h"
 #include "stream/decode/numbers.h"
 
 static const tp_number_rules any_number = {.scale = 1, .keep_zero = true};
-
-/* Any order would do. This one seldom needs more than a word of each text, which is padded. */
-TP_INLINE int compare_values(tp_text a, tp_text b) {
-    if (a.size != b.size) return a.size < b.size ? -1 : 1;
-    const uint64_t left = tp_text_word(a), right = tp_text_word(b);
-    if (left != right || a.size <= 8) return (left > right) - (left < right);
-    return memcmp(a.data, b.data, a.size);
-}
-
-static int compare_entries(const void *a, const void *b) {
-    return compare_values(*(const tp_text *)a, *(const tp_text *)b);
-}
 
 void tp_filter_of_list(tp_filter *filter, char **values, tp_arena *arena) {
     *filter = (tp_filter){.passing = TP_EQUAL, .is_list = true, .number = TP_NO_VALUE};
@@ -25,8 +12,8 @@ void tp_filter_of_list(tp_filter *filter, char **values, tp_arena *arena) {
     for (size_t i = 0; i < filter->value_count; i++) {
         const tp_text value = tp_text_of(values[i] != NULL ? values[i] : "");
         filter->values[i] = tp_arena_copy(arena, tp_text_trim(value));
+        tp_keys_intern_one(&filter->listed, filter->values[i]);
     }
-    qsort(filter->values, filter->value_count, sizeof(tp_text), compare_entries);
 }
 
 static tp_decimal number_of(tp_cell cell) {
@@ -70,32 +57,38 @@ bool tp_filter_parse(tp_filter *filter, const char *where, tp_arena *arena, tp_e
                      tp_quote(tp_text_of(where)).text);
 }
 
-void tp_filter_free(tp_filter *filter) { g_free(filter->values); }
-
-TP_INLINE bool is_listed(const tp_filter *filter, tp_text text) {
-    for (size_t from = 0, until = filter->value_count; from < until;) {
-        const size_t middle = (from + until) / 2;
-        const int order = compare_values(text, filter->values[middle]);
-        if (order == 0) return true;
-        if (order < 0)
-            until = middle;
-        else
-            from = middle + 1;
-    }
-    return false;
+void tp_filter_free(tp_filter *filter) {
+    g_free(filter->values);
+    tp_keys_free(&filter->listed);
 }
 
-static tp_outcome compare(const tp_filter *filter, tp_cell cell) {
-    const tp_decimal number = filter->number != TP_NO_VALUE ? number_of(cell) : TP_NO_VALUE;
-    const int order = number != TP_NO_VALUE
-                          ? (number > filter->number) - (number < filter->number)
-                          : tp_text_compare(tp_cell_text(cell), filter->values[0]);
-    return order < 0 ? TP_LESS : order == 0 ? TP_EQUAL : TP_GREATER;
-}
-
-void tp_filter_apply(const tp_filter *filter, const tp_cell *cells, uint32_t count, bool *passes) {
+static void apply_list(const tp_filter *filter, const tp_cell *cells, uint32_t count,
+                       bool *restrict passes) {
     const bool wants_listed = filter->passing == TP_EQUAL;
-    for (uint32_t i = 0; i < count; i++)
-        passes[i] = filter->is_list ? is_listed(filter, tp_cell_text(cells[i])) == wants_listed
-                                    : (compare(filter, cells[i]) & filter->passing) != 0;
+    uint32_t ids[TP_BATCH_ROWS];
+    tp_keys_find(&filter->listed, cells, count, ids);
+    for (uint32_t i = 0; i < count; i++) passes[i] = (ids[i] != TP_NO_KEY) == wants_listed;
+}
+
+static void apply_comparison(const tp_filter *filter, tp_kernel kernel, const tp_cell *cells,
+                             uint32_t count, bool *restrict passes) {
+    static_assert(TP_LESS == 1 && TP_EQUAL == 2 && TP_GREATER == 4, "an order picks its bit");
+    tp_decimal numbers[TP_BATCH_ROWS];
+    const bool by_number = filter->number != TP_NO_VALUE;
+    if (by_number)
+        TP_KERNEL_PICK(kernel, tp_numbers)->convert(cells, count, &any_number, numbers, NULL);
+    for (uint32_t i = 0; i < count; i++) {
+        const int order = by_number && numbers[i] > TP_BAD_VALUE
+                              ? (numbers[i] > filter->number) - (numbers[i] < filter->number)
+                              : tp_text_compare(tp_cell_text(cells[i]), filter->values[0]);
+        passes[i] = filter->passing >> ((order >= 0) + (order > 0)) & 1;
+    }
+}
+
+void tp_filter_apply(const tp_filter *filter, tp_kernel kernel, const tp_cell *cells,
+                     uint32_t count, bool *passes) {
+    if (filter->is_list)
+        apply_list(filter, cells, count, passes);
+    else
+        apply_comparison(filter, kernel, cells, count, passes);
 }

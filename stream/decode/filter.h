@@ -3,7 +3,7 @@
 
 #include "stream/core/arena.h"
 #include "stream/core/decimal.h"
-#include "stream/core/error.h"
+#include "stream/core/keys.h"
 
 typedef enum tp_outcome { TP_LESS = 1, TP_EQUAL = 2, TP_GREATER = 4 } tp_outcome;
 
@@ -11,8 +11,9 @@ typedef struct tp_filter {
     tp_text column;
     unsigned passing; /* The set of tp_outcome that passes; a list compares equal or not. */
     bool is_list;
-    tp_text *values; /* Sorted. */
+    tp_text *values;
     size_t value_count;
+    tp_keys listed;
     tp_decimal number; /* The one value, if it is a number; else TP_NO_VALUE. */
 } tp_filter;
 
@@ -21,5 +22,6 @@ TP_NODISCARD bool tp_filter_parse(tp_filter *filter, const char *where, tp_arena
 void tp_filter_of_list(tp_filter *filter, char **values, tp_arena *arena);
 void tp_filter_free(tp_filter *filter);
 
-/* Sets `passes` for each trimmed cell. */
-void tp_filter_apply(const tp_filter *filter, const tp_cell *cells, uint32_t count, bool *passes);
+/* Sets `passes` for each of up to a batch of trimmed cells. */
+void tp_filter_apply(const tp_filter *filter, tp_kernel kernel, const tp_cell *cells,
+                     uint32_t count, bool *passes);

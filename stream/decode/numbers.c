@@ -2,7 +2,12 @@
 
 typedef unsigned __int128 wide;
 
-enum { MOST_WHOLE_DIGITS = 15, KEPT_PLACES = TP_DECIMAL_PLACES + 1, MOST_KEPT_DIGITS = 38 };
+enum {
+    MOST_WHOLE_DIGITS = 15,
+    KEPT_PLACES = TP_DECIMAL_PLACES + 1,
+    MOST_JOINED_DIGITS = 19,
+    MOST_KEPT_DIGITS = 38
+};
 
 /* A number's parts, as written. */
 typedef struct spelling {
@@ -101,6 +106,12 @@ TP_INLINE bool take_number(tp_text *text, char mark, spelling *number) {
 
 /* The first `count` digits, with zeros after the last. `rest` says if any other is not 0. */
 static wide leading_digits(const spelling *number, int count, bool *rest) {
+    if (number->digit_count <= MOST_JOINED_DIGITS && count > 0 && count <= number->digit_count) {
+        uint64_t dropped = 1;
+        for (int i = count; i < number->digit_count; i++) dropped *= 10;
+        *rest = number->joined % dropped != 0;
+        return number->joined / dropped;
+    }
     wide value = 0;
     *rest = false;
     for (size_t i = 0; i < number->digits.size; i++) {

@@ -115,28 +115,37 @@ static void field_column(const tp_selection *selection, int field, tp_cell model
     }
 }
 
-static void cell_column(tp_page *page, const tp_selection *selection, uint32_t column,
-                        tp_cell model, tp_cell *out, size_t stride) {
-    const tp_frame *frame = selection->frame;
+/* `space` has room for a batch. */
+static tp_csv_rows rows_of(const tp_page *page, const tp_selection *selection, uint32_t *space) {
     const uint32_t *records = selection->records, count = selection->count;
-    if (selection->flawed || count == 0) {
-        for (uint32_t i = 0; i < count; i++)
-            out[i * stride] = with_text(
-                model, tp_cell_text(tp_csv_cell(frame, records[i], column, &page->arena)));
-        return;
-    }
-    tp_csv_rows rows = {frame, tp_frame_firsts(frame) + records[0], count,
-                        page->table->columns.count};
-    uint32_t firsts[TP_BATCH_ROWS];
-    if (records[count - 1] - records[0] >= count) {
-        for (uint32_t i = 0; i < count; i++) firsts[i] = tp_frame_firsts(frame)[records[i]];
-        rows.firsts = firsts;
-    }
-    tp_csv_column(rows, page->plan->kernel, column, model, &page->arena, out, stride);
+    const uint32_t *firsts = tp_frame_firsts(selection->frame);
+    const bool has_gaps = records[count - 1] - records[0] >= count;
+    for (uint32_t i = 0; has_gaps && i < count; i++) space[i] = firsts[records[i]];
+    return (tp_csv_rows){selection->frame, has_gaps ? space : firsts + records[0], count,
+                         page->table->columns.count};
 }
 
-bool tp_page_column(tp_page *page, const tp_selection *selection, const tp_column *column,
-                    uint16_t number, tp_cell *out, size_t stride) {
+static bool has_whole_rows(const tp_selection *selection) {
+    return !selection->frame->json && !selection->flawed && selection->count > 0;
+}
+
+static void cell_column(tp_page *page, const tp_selection *selection, uint32_t column,
+                        tp_cell model, tp_cell *out, size_t stride) {
+    uint32_t firsts[TP_BATCH_ROWS];
+    if (has_whole_rows(selection) && stride == 1) {
+        tp_csv_column(rows_of(page, selection, firsts), page->plan->kernel, column, model,
+                      &page->arena, out);
+        return;
+    }
+    for (uint32_t i = 0; i < selection->count; i++) {
+        const tp_cell cell =
+            tp_csv_cell(selection->frame, selection->records[i], column, &page->arena);
+        out[i * stride] = with_text(model, tp_cell_text(cell));
+    }
+}
+
+static bool read_column(tp_page *page, const tp_selection *selection, const tp_column *column,
+                        uint16_t number, tp_cell *out, size_t stride) {
     tp_cell model = {TP_EMPTY_CELL.data, 0, number, (uint16_t)column->kind};
     int field = -1;
     switch (column->origin) {
@@ -160,9 +169,33 @@ bool tp_page_column(tp_page *page, const tp_selection *selection, const tp_colum
     return column->origin == TP_FROM_CONSTANT || column->origin == TP_FROM_ARRIVAL;
 }
 
+bool tp_page_column(tp_page *page, const tp_selection *selection, const tp_column *column,
+                    tp_cell *out) {
+    return read_column(page, selection, column, 0, out, 1);
+}
+
+void tp_page_columns(tp_page *page, const tp_selection *selection, const tp_column *columns,
+                     uint32_t count, tp_cell *out, bool *found) {
+    const bool by_rows = has_whole_rows(selection);
+    if (by_rows) {
+        /* A column that is no cell has the first in its place until it is read below. */
+        tp_cell *models = tp_arena_new(&page->arena, tp_cell, count + 8);
+        for (uint32_t i = 0; i < count; i++)
+            models[i] = (tp_cell){.size = columns[i].origin == TP_FROM_CELL ? columns[i].index : 0,
+                                  .column = (uint16_t)i,
+                                  .kind = (uint16_t)columns[i].kind};
+        uint32_t firsts[TP_BATCH_ROWS];
+        tp_csv_columns(rows_of(page, selection, firsts), page->plan->kernel, models, count,
+                       &page->arena, out);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        found[i] = (by_rows && columns[i].origin == TP_FROM_CELL) ||
+                   read_column(page, selection, &columns[i], (uint16_t)i, out + i, count);
+}
+
 bool tp_page_values(tp_page *page, const tp_selection *selection, const tp_column *column,
                     tp_cell *out) {
-    const bool found = tp_page_column(page, selection, column, 0, out, 1);
+    const bool found = tp_page_column(page, selection, column, out);
     if (!found || (column->origin == TP_FROM_CELL && !selection->frame->untidy)) return found;
     for (tp_cell *cell = out, *end = out + selection->count; cell < end; cell++) {
         if (G_UNLIKELY(cell->size > 0 && tp_text_may_need_trim(tp_cell_text(*cell))))

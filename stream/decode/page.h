@@ -40,11 +40,14 @@ uint32_t tp_selection_keep(tp_selection *selection, const bool *passes);
 void tp_page_filter(tp_page *page, tp_view_plan *view, const tp_binding *binding, bool by_stock,
                     tp_selection *selection, tp_ledger *ledger);
 
-/* A column's cells as written, into every `stride`th place of `out`, each marked as `number`.
- * Returns whether the page has that column at all. */
+/* Some columns' cells as written, row after row, each marked with its place among them. `found`
+ * says for each whether the page has that column at all. */
+void tp_page_columns(tp_page *page, const tp_selection *selection, const tp_column *columns,
+                     uint32_t count, tp_cell *out, bool *found);
+/* The same for one column. */
 bool tp_page_column(tp_page *page, const tp_selection *selection, const tp_column *column,
-                    uint16_t number, tp_cell *out, size_t stride);
-/* The same, trimmed and side by side. */
+                    tp_cell *out);
+/* The same, trimmed. */
 bool tp_page_values(tp_page *page, const tp_selection *selection, const tp_column *column,
                     tp_cell *out);
 tp_cell tp_page_value(tp_page *page, const tp_frame *frame, uint32_t record,

@@ -126,7 +126,8 @@ static bool passes(const tp_filter *filter, const char *value) {
     tp_arena arena = {0};
     const tp_text text = tp_arena_copy(&arena, tp_text_trim(tp_text_of(value)));
     bool passed;
-    tp_filter_apply(filter, &(tp_cell){.data = text.data, .size = (uint32_t)text.size}, 1, &passed);
+    tp_filter_apply(filter, TP_KERNEL_PORTABLE,
+                    &(tp_cell){.data = text.data, .size = (uint32_t)text.size}, 1, &passed);
     tp_arena_free(&arena);
     return passed;
 }

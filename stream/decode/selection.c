@@ -128,7 +128,7 @@ static bool apply_filter(tp_page *page, const tp_filter *filter, const tp_column
     tp_cell cells[TP_BATCH_ROWS];
     bool passes[TP_BATCH_ROWS];
     const bool found = tp_page_values(page, selection, column, cells);
-    tp_filter_apply(filter, cells, selection->count, passes);
+    tp_filter_apply(filter, page->plan->kernel, cells, selection->count, passes);
     for (uint32_t i = 0;
          selection->flawed && column->origin == TP_FROM_CELL && i < selection->count; i++)
         ledger->short_filtered +=

@@ -7,7 +7,7 @@
 static bool passes(tp_filter filter, unsigned passing, tp_cell cell) {
     bool passed;
     filter.passing = passing;
-    tp_filter_apply(&filter, &cell, 1, &passed);
+    tp_filter_apply(&filter, tp_kernel_best(), &cell, 1, &passed);
     return passed;
 }
 

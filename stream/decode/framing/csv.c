@@ -176,20 +176,35 @@ tp_cell tp_csv_cell(const tp_frame *frame, uint32_t record, uint32_t column, tp_
     return cell;
 }
 
-void tp_csv_column(tp_csv_rows rows, tp_kernel kernel, uint32_t column, tp_cell model,
-                   tp_arena *arena, tp_cell *out, size_t stride) {
-    TP_KERNEL_PICK(kernel, tp_csv)->gather(rows, column, model, out, stride);
-    const size_t until = rows.count * stride;
-    if (rows.frame->has_returns && column + 1 == rows.width)
-        for (size_t at = 0; at < until; at += stride)
-            out[at].size = size_before_returns(out[at].data, out[at].size);
-    if (rows.frame->escaped) {
-        for (size_t at = 0; at < until; at += stride) unquote_cell(&out[at], arena);
-    } else if (rows.frame->quoted) {
-        for (size_t at = 0; at < until; at += stride) {
-            const uint32_t quoted = out[at].data[0] == '"';
-            out[at].data += quoted;
-            out[at].size -= 2 * quoted;
+static void drop_returns(tp_csv_rows rows, uint32_t column, tp_cell *cells, size_t stride) {
+    if (!rows.frame->has_returns || column + 1 != rows.width) return;
+    for (size_t at = 0; at < rows.count * stride; at += stride)
+        cells[at].size = size_before_returns(cells[at].data, cells[at].size);
+}
+
+static void drop_quotes(const tp_frame *frame, tp_arena *arena, tp_cell *cells, size_t count) {
+    if (frame->escaped) {
+        for (size_t at = 0; at < count; at++) unquote_cell(&cells[at], arena);
+    } else if (frame->quoted) {
+        for (size_t at = 0; at < count; at++) {
+            const uint32_t quoted = cells[at].data[0] == '"';
+            cells[at].data += quoted;
+            cells[at].size -= 2 * quoted;
         }
     }
+}
+
+void tp_csv_column(tp_csv_rows rows, tp_kernel kernel, uint32_t column, tp_cell model,
+                   tp_arena *arena, tp_cell *out) {
+    TP_KERNEL_PICK(kernel, tp_csv)->gather(rows, column, model, out);
+    drop_returns(rows, column, out, 1);
+    drop_quotes(rows.frame, arena, out, rows.count);
+}
+
+void tp_csv_columns(tp_csv_rows rows, tp_kernel kernel, const tp_cell *models, uint32_t model_count,
+                    tp_arena *arena, tp_cell *out) {
+    TP_KERNEL_PICK(kernel, tp_csv)->gather_rows(rows, models, model_count, out);
+    for (uint32_t i = 0; i < model_count; i++)
+        drop_returns(rows, models[i].size, out + i, model_count);
+    drop_quotes(rows.frame, arena, out, (size_t)rows.count * model_count);
 }

@@ -31,9 +31,13 @@ typedef struct tp_csv_rows {
     uint32_t width; /* All have this many cells, or more that are empty. */
 } tp_csv_rows;
 
-/* One column, into every `stride`th cell of `out`. `model` gives the cells' `column` and `kind`. */
+/* One column. `model` gives the cells' `column` and `kind`. */
 void tp_csv_column(tp_csv_rows rows, tp_kernel kernel, uint32_t column, tp_cell model,
-                   tp_arena *arena, tp_cell *out, size_t stride);
+                   tp_arena *arena, tp_cell *out);
+/* Several, row after row. Each model's `size` says which column it is; there is room for
+ * eight more models. */
+void tp_csv_columns(tp_csv_rows rows, tp_kernel kernel, const tp_cell *models, uint32_t model_count,
+                    tp_arena *arena, tp_cell *out);
 
 /* How a row starts that may be a repeated header. */
 typedef struct tp_row_start {
@@ -46,7 +50,9 @@ typedef struct tp_csv_kernel {
     /* The first record from `record` on that may be blank, a header or of another width. */
     uint32_t (*pass_plain_rows)(const tp_frame *frame, uint32_t record, uint32_t until,
                                 uint32_t width, tp_row_start header);
-    /* A column as it stands in the text. */
-    void (*gather)(tp_csv_rows rows, uint32_t column, tp_cell model, tp_cell *out, size_t stride);
+    /* A column, or several, as they stand in the text. */
+    void (*gather)(tp_csv_rows rows, uint32_t column, tp_cell model, tp_cell *out);
+    void (*gather_rows)(tp_csv_rows rows, const tp_cell *models, uint32_t model_count,
+                        tp_cell *out);
 } tp_csv_kernel;
 TP_KERNEL_DECLARE(const tp_csv_kernel, tp_csv);

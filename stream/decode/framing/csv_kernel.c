@@ -186,22 +186,73 @@ static uint32_t pass_plain_rows(const tp_frame *frame, uint32_t from, uint32_t u
     return (uint32_t)record;
 }
 
-static void gather(tp_csv_rows rows, uint32_t column, tp_cell model, tp_cell *out, size_t stride) {
+/* A cell's `column` and `kind`, where they lie in its second word. */
+TP_INLINE uint64_t label_of(const tp_cell *model) {
+    return tp_load64(&model->size) & ~(uint64_t)UINT32_MAX;
+}
+
+TP_INLINE void put_cell(const char *text, const uint32_t *around, uint64_t label, tp_cell *out) {
+    const uint32_t begin = around[0] + 1;
+    const uint64_t rest = (around[1] - begin) | label; /* One store for three fields. */
+    out->data = text + begin;
+    memcpy((char *)out + offsetof(tp_cell, size), &rest, sizeof rest);
+}
+
+TP_INLINE void put_cells(const char *text, tp_words before, tp_words after, tp_words labels,
+                         tp_cell *out) {
+    const tp_words begins = (before + 1) & UINT32_MAX;
+    tp_words_store_pairs(out, begins + (uintptr_t)text, (after - begins) | labels);
+}
+
+/* If the rows are `even`, one follows the other and each has just its width. */
+TP_INLINE size_t gather_vectors(tp_csv_rows rows, bool even, const uint32_t *marks, uint64_t label,
+                                tp_cell *out) {
     const char *text = rows.frame->text;
-    const uint32_t *marks = tp_frame_marks(rows.frame) + column;
-    const uint64_t label = (uint64_t)model.column << 32 | (uint64_t)model.kind << 48;
+    const size_t width = rows.width;
+    const uint32_t *next = marks + rows.firsts[0];
     size_t row = 0;
-#define TWO_MARKS(lane) tp_load64(marks + rows.firsts[row + (lane)])
-    for (; stride == 1 && row + TP_LANES <= rows.count; row += TP_LANES) {
-        const tp_words both = {TP_EACH_LANE(TWO_MARKS)}, begins = (both + 1) & UINT32_MAX;
-        tp_words_store_pairs(out + row, begins + (uintptr_t)text, ((both >> 32) - begins) | label);
+#define TWO_MARKS(lane) tp_load64(even ? next + (lane)*width : marks + rows.firsts[row + (lane)])
+    for (; row + TP_LANES <= rows.count; row += TP_LANES, next += even ? TP_LANES * width : 0) {
+        const tp_words both = {TP_EACH_LANE(TWO_MARKS)};
+        put_cells(text, both, both >> 32, tp_words_all(label), out + row);
     }
-    for (out += row * stride; row < rows.count; row++, out += stride) {
-        const uint32_t *around = marks + rows.firsts[row], begin = around[0] + 1;
-        const uint64_t rest = (around[1] - begin) | label; /* One store for three fields. */
-        out->data = text + begin;
-        memcpy((char *)out + offsetof(tp_cell, size), &rest, sizeof rest);
+    return row;
+}
+
+static void gather(tp_csv_rows rows, uint32_t column, tp_cell model, tp_cell *out) {
+    const uint32_t *marks = tp_frame_marks(rows.frame) + column, last = rows.count - 1;
+    const uint64_t label = label_of(&model);
+    size_t row = rows.firsts[last] - rows.firsts[0] == last * rows.width
+                     ? gather_vectors(rows, true, marks, label, out)
+                     : gather_vectors(rows, false, marks, label, out);
+    for (; row < rows.count; row++)
+        put_cell(rows.frame->text, marks + rows.firsts[row], label, out + row);
+}
+
+/* Each row's last step runs over into the next row's cells, before those are written. */
+static void gather_neighbours(tp_csv_rows rows, size_t row_count, const tp_cell *models,
+                              size_t count, tp_cell *out) {
+    const char *text = rows.frame->text;
+    const uint32_t *marks = tp_frame_marks(rows.frame) + models[0].size;
+    for (size_t row = 0; row < row_count; row++, out += count) {
+        const uint32_t *around = marks + rows.firsts[row];
+        for (size_t i = 0; i < count; i += TP_LANES)
+            put_cells(text, tp_words_widen(around + i), tp_words_widen(around + i + 1),
+                      tp_words_split_pairs(models + i).second >> 32 << 32, out + i);
     }
 }
 
-const tp_csv_kernel TP_PER_TARGET(tp_csv) = {scan, pass_plain_rows, gather};
+static void gather_rows(tp_csv_rows rows, const tp_cell *models, uint32_t count, tp_cell *out) {
+    bool neighbours = count > 0 && rows.count > TP_LANES;
+    for (uint32_t i = 1; i < count; i++) neighbours &= models[i].size == models[0].size + i;
+    size_t row = neighbours ? rows.count - TP_LANES : 0;
+    if (neighbours) gather_neighbours(rows, row, models, count, out);
+    const char *text = rows.frame->text;
+    for (out += row * count; row < rows.count; row++) {
+        const uint32_t *marks = tp_frame_marks(rows.frame) + rows.firsts[row];
+        for (const tp_cell *model = models; model < models + count; model++)
+            put_cell(text, marks + model->size, label_of(model), out++);
+    }
+}
+
+const tp_csv_kernel TP_PER_TARGET(tp_csv) = {scan, pass_plain_rows, gather, gather_rows};
