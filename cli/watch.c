@@ -31,18 +31,17 @@ static tp_operator *create_hot_tags(const tp_operator_setup *setup, tp_error *er
 }
 
 static const tp_command parts[] = {
-    [TP_FEED_AVG] = {"watch", TP_AVG, .create = tp_avg_create},
+    [TP_FEED_MINUTES] = {"watch", TP_AVG, .create = tp_minutes_create},
     [TP_FEED_HIGHLOW] = {"watch", TP_HIGHLOW, .create = tp_highlow_create},
-    [TP_FEED_BARS] = {"watch", TP_BARS, .create = tp_bars_create},
     [TP_FEED_TAGS] = {"watch", TP_TAGS, .create = create_hot_tags},
 };
 
 static tp_task_request task_for(tp_feed feed, tp_task_request task, bool plain) {
-    task.command = &parts[feed];
+    static const tp_command averages = {"watch", TP_AVG, .create = tp_avg_create};
+    task.command = plain && feed == TP_FEED_MINUTES ? &averages : &parts[feed];
     if (feed == TP_FEED_HIGHLOW) return task;
     task.op.updates = !plain;
     task.op.window_ns = task.op.every_ns = TP_MINUTE;
-    task.op.cumulative = feed == TP_FEED_BARS ? TP_NO : TP_UNSAID; /* No volume is shown. */
     if (feed != TP_FEED_TAGS) return task;
     task.op.window_ns = HOT_TAG_MINUTES * TP_MINUTE;
     task.op.sessions = task.op.holidays = NULL;

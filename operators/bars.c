@@ -1,15 +1,10 @@
 /* bars: open, high, low, close, volume, turnover and VWAP. */
+#include "operators/ends.h"
 #include "operators/operators.h"
 #include "operators/window/fold.h"
 
-typedef struct dated_price {
-    tp_decimal price;
-    int64_t time_ns;
-    uint64_t order;
-} dated_price;
-
 typedef struct prices {
-    dated_price open, close;
+    tp_ends ends;
     tp_decimal high, low;
 } prices;
 
@@ -26,20 +21,14 @@ typedef struct bar {
     };
 } bar;
 
-TP_INLINE bool is_earlier(const dated_price *a, const dated_price *b) {
-    return a->time_ns < b->time_ns || (a->time_ns == b->time_ns && a->order < b->order);
-}
-
 TP_INLINE void merge_prices(prices *self, const prices *other) {
-    if (G_UNLIKELY(is_earlier(&other->open, &self->open))) self->open = other->open;
-    if (G_LIKELY(!is_earlier(&other->close, &self->close))) self->close = other->close;
+    tp_ends_merge(&self->ends, &other->ends);
     self->high = MAX(self->high, other->high);
     self->low = MIN(self->low, other->low);
 }
 
 TP_INLINE void add_price(bar *self, const tp_batch *batch, uint32_t row) {
-    const dated_price tick = {batch->price[row], batch->time[row], batch->order[row]};
-    const prices alone = {tick, tick, tick.price, tick.price};
+    const prices alone = {tp_ends_of_row(batch, row), batch->price[row], batch->price[row]};
     if (G_UNLIKELY(self->ticks++ == 0))
         self->prices = alone;
     else
@@ -101,9 +90,8 @@ static bool total_settle(void *state, const void *before) {
 static bool bar_is_sound(const void *state) {
     const bar *self = state;
     const prices *range = &self->prices;
-    return tp_fold_ticks_are_sound(self->ticks) && tp_decimal_is_sound(range->open.price) &&
-           tp_decimal_is_sound(range->close.price) && tp_decimal_is_sound(range->high) &&
-           tp_decimal_is_sound(range->low);
+    return tp_fold_ticks_are_sound(self->ticks) && tp_ends_are_sound(&range->ends) &&
+           tp_decimal_is_sound(range->high) && tp_decimal_is_sound(range->low);
 }
 
 static bool total_is_sound(const void *state) {
@@ -115,9 +103,10 @@ static bool total_is_sound(const void *state) {
 static void write_bar(const bar *self, bool filled, bool has_turnover, tp_fold_cells *cells) {
     static const bar empty;
     const prices *range = &self->prices;
-    const tp_decimal shown[] = {range->open.price, range->high, range->low, range->close.price};
+    const tp_decimal shown[] = {range->ends.open.price, range->high, range->low,
+                                range->ends.close.price};
     for (size_t i = 0; i < G_N_ELEMENTS(shown); i++)
-        tp_fold_cells_number(cells, filled ? range->close.price : shown[i]);
+        tp_fold_cells_number(cells, filled ? range->ends.close.price : shown[i]);
     const bar *sums = filled ? &empty : self;
     has_turnover &= self->sized;
     const bool has_vwap = has_turnover && memcmp(&sums->volume, &empty.volume, sizeof(tp_sum)) != 0;

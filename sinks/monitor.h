@@ -10,16 +10,15 @@ typedef struct tp_monitor tp_monitor;
 
 /* What each of the monitor's sinks takes. */
 typedef enum tp_feed {
-    TP_FEED_AVG,
+    TP_FEED_MINUTES, /* Those of `avg`; for the screen, with their open and close. */
     TP_FEED_HIGHLOW,
-    TP_FEED_BARS,
     TP_FEED_TAGS,
     TP_FEED_REJECTS,
 } tp_feed;
 
 /* Takes over the terminal on stdout. Quitting requests a stop. */
 tp_monitor *tp_monitor_open_screen(tp_context *context, const char *title, tp_error *err);
-/* Writes a line to stdout for each minute of TP_FEED_AVG, and each new high or low. */
+/* Writes a line to stdout for each minute of TP_FEED_MINUTES, and each new high or low. */
 tp_monitor *tp_monitor_open_plain(tp_context *context, tp_error *err);
 /* Gives the terminal back, and passes the last notices on to `context`. Accepts NULL. */
 void tp_monitor_close(tp_monitor *monitor, const tp_context *context);

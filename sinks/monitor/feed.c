@@ -93,6 +93,7 @@ tp_bar tp_feed_bar(const tp_feed_row *row) {
                   .is_open = tp_text_is(row->fields[TP_FIELD_STATUS], "open")};
     bar.open = tp_price_parse(row->fields[TP_FIELD_OPEN], &bar.places);
     bar.close = tp_price_parse(row->fields[TP_FIELD_CLOSE], &bar.places);
+    bar.average = tp_price_parse(row->fields[TP_FIELD_AVG], &(unsigned){0});
     return bar;
 }
 

@@ -9,15 +9,9 @@ enum {
     MAX_POINTS = 2000000, /* Shared by all stocks. */
     MAX_STOCK_POINTS = 1440,
     KEPT_DAYS = 3,
-    KEPT_AVERAGES = 4,
     /* An open window this far before a stock's newest shows that one to be wrongly stamped. */
     STEP_BACK_S = 300,
 };
-
-typedef struct average {
-    int64_t minute_s;
-    tp_decimal price;
-} average;
 
 typedef struct stock {
     char *name;
@@ -25,12 +19,11 @@ typedef struct stock {
     GArray *points; /* Of tp_point, by time. The last is the current one. */
     unsigned places;
     int last_move;
-    tp_decimal last;
+    tp_decimal last, average;
     /* The day before is kept so that a wrongly stamped tick can be stepped back from. */
     int32_t day, day_before;
     tp_decimal reference, reference_before;
-    average averages[KEPT_AVERAGES];
-    tp_range ranges[KEPT_DAYS]; /* The last changed first, as with the averages. */
+    tp_range ranges[KEPT_DAYS]; /* The last changed first. */
 } stock;
 
 struct tp_market {
@@ -120,7 +113,6 @@ static stock *find_stock(tp_market *market, tp_text name) {
         found->points = g_array_new(false, false, sizeof(tp_point));
         found->day = found->day_before = TP_NO_DAY;
         for (int i = 0; i < KEPT_DAYS; i++) found->ranges[i].day = TP_NO_DAY;
-        for (int i = 0; i < KEPT_AVERAGES; i++) found->averages[i].minute_s = TP_NO_TIME;
         g_hash_table_insert(market->stocks, found->name, found);
     }
     found->heard = ++market->rows;
@@ -176,20 +168,9 @@ void tp_market_set_bar(tp_market *market, tp_text name, const tp_bar *bar) {
         if (bar->day != self->day) turn_day(self, bar);
         if (bar->close != before) self->last_move = bar->close > before ? 1 : -1;
         self->last = bar->close;
+        self->average = bar->average;
     }
     trim_points(market, self);
-}
-
-void tp_market_set_average(tp_market *market, tp_text name, tp_minute minute, tp_decimal price) {
-    stock *self = find_stock(market, name);
-    const int64_t current_s =
-        self->points->len > 0 ? minute_at(self->points, self->points->len - 1) : TP_NO_TIME;
-    size_t at = 0;
-    while (at + 1 < KEPT_AVERAGES && self->averages[at].minute_s != minute.unix_s) at++;
-    /* Revisions of older minutes must not push the current one out. */
-    at -= self->averages[at].minute_s == current_s && minute.unix_s != current_s;
-    memmove(self->averages + 1, self->averages, at * sizeof *self->averages);
-    self->averages[0] = (average){minute.unix_s, price};
 }
 
 tp_range tp_market_set_range(tp_market *market, tp_text name, const tp_range *range) {
@@ -232,11 +213,8 @@ static void copy_stock(const stock *self, tp_ticker *ticker) {
     ticker->last = self->last;
     ticker->reference = self->reference;
     ticker->last_move = self->last_move;
-    ticker->average = TP_NO_VALUE;
+    ticker->average = self->average;
     ticker->range.day = TP_NO_DAY;
-    for (int i = 0; i < KEPT_AVERAGES; i++)
-        if (self->averages[i].minute_s == ticker->minute_s)
-            ticker->average = self->averages[i].price;
     for (int i = 0; i < KEPT_DAYS; i++)
         if (self->ranges[i].day == self->day) ticker->range = self->ranges[i];
     ticker->trend_count = MIN(points->len, TP_TREND_POINTS);

@@ -34,6 +34,7 @@ typedef struct tp_bar {
     tp_decimal open, close;
     unsigned places; /* Of its prices. */
     bool is_open;
+    tp_decimal average;
 } tp_bar;
 
 /* One line of the screen. */
@@ -43,8 +44,8 @@ typedef struct tp_ticker {
     int64_t minute_s;
     tp_decimal last;
     tp_decimal reference; /* The close of the day before, if it was seen; else the day's open. */
-    tp_decimal average;   /* TP_NO_VALUE if unknown. */
-    int last_move;        /* Its sign. */
+    tp_decimal average;
+    int last_move; /* Its sign. */
     tp_range range;
     unsigned trend_count;
     double trend[TP_TREND_POINTS];
@@ -69,7 +70,6 @@ void tp_market_destroy(tp_market *market);
 void tp_market_lock(tp_market *market);
 void tp_market_unlock(tp_market *market);
 void tp_market_set_bar(tp_market *market, tp_text stock, const tp_bar *bar);
-void tp_market_set_average(tp_market *market, tp_text stock, tp_minute minute, tp_decimal average);
 /* Returns the range that it replaces. */
 tp_range tp_market_set_range(tp_market *market, tp_text stock, const tp_range *range);
 void tp_market_set_tags(tp_market *market, const char *tags);

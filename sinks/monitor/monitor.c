@@ -64,13 +64,10 @@ static void take_reject(tp_monitor *monitor, tp_text line) {
 static void take(void *state, tp_feed feed, const tp_feed_row *row) {
     tp_monitor *monitor = state;
     const tp_text stock = row->fields[TP_FIELD_STOCK];
-    if (feed == TP_FEED_AVG) {
-        const tp_decimal average = tp_price_parse(row->fields[TP_FIELD_AVG], &(unsigned){0});
-        tp_market_set_average(monitor->market, stock, row->minute, average);
-    } else if (feed == TP_FEED_HIGHLOW) {
+    if (feed == TP_FEED_HIGHLOW) {
         const tp_range range = tp_feed_range(row);
         tp_market_set_range(monitor->market, stock, &range);
-    } else if (feed == TP_FEED_BARS) {
+    } else if (feed == TP_FEED_MINUTES) {
         const tp_bar bar = tp_feed_bar(row);
         tp_market_set_bar(monitor->market, stock, &bar);
     } else if (feed == TP_FEED_TAGS) {

@@ -62,7 +62,7 @@ static void take_range(tp_plain *plain, const tp_feed_row *row) {
 }
 
 static void take(void *state, tp_feed feed, const tp_feed_row *row) {
-    (feed == TP_FEED_AVG ? take_minute : take_range)(state, row);
+    (feed == TP_FEED_MINUTES ? take_minute : take_range)(state, row);
 }
 
 static int compare_lines(const void *a, const void *b) {
