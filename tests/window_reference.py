@@ -208,7 +208,8 @@ def price_rows(command, rules, ticks):
                 edges = [rules.text(edge) for edge in grid.edges(index)]
                 when = [grid.panes[index].day] if command == "highlow" else edges
                 cells = cells_of(windows[window], index != window, grid, stock)
-                rows.append(((index, key.encode()), [key, *when, *cells]))
+                place = when if command == "highlow" else index
+                rows.append(((place, key.encode()), [key, *when, *cells]))
     return lines(rows)
 
 

@@ -3,6 +3,7 @@
 tp_operator *tp_fold_create(tp_folding folding, int64_t default_window_ns,
                             const tp_operator_setup *setup, tp_error *err) {
     if (!tp_grid_rules_set(&folding.rules, setup, default_window_ns, err)) return NULL;
+    folding.rules.days_by_date = folding.by_date && !setup->live;
     const bool cumulative = folding.fold->settle != NULL;
     if (cumulative && TP_DAY % folding.rules.step_ns != 0 &&
         !tp_calendar_has_sessions(setup->calendar)) {

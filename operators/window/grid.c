@@ -33,7 +33,7 @@ bool tp_grid_rules_set(tp_grid_rules *rules, const tp_operator_setup *setup,
         return tp_refuse(err, "with --sessions a window ends with its session, or with its trading "
                               "day if it is 1d, so --window cannot be longer than that");
     *rules = (tp_grid_rules){setup->calendar, step_ns, window_ns / step_ns, settings->closed_right,
-                             tp_kernel_in_use()};
+                             .kernel = tp_kernel_in_use()};
     return true;
 }
 
@@ -95,7 +95,8 @@ TP_INLINE tp_pane_reach reach_at(tp_grid *grid, int64_t time_ns) {
     const int64_t inside_ns = CLAMP(time_ns - shift_ns, stretch->from_ns, stretch->until_ns - 1);
     const int64_t pane_ns =
         inside_ns - (int64_t)(distance(stretch->from_ns, inside_ns) % (uint64_t)stretch->step_ns);
-    const int64_t from_ns = MAX(pane_ns + shift_ns, stretch->ticks_from_ns);
+    const int64_t from_ns =
+        pane_ns == stretch->from_ns ? stretch->ticks_from_ns : pane_ns + shift_ns;
     const int64_t until_ns = MIN(pane_ns + shift_ns + stretch->step_ns, stretch->ticks_until_ns);
     return (tp_pane_reach){pane_ns, from_ns, distance(from_ns, until_ns)};
 }

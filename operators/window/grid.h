@@ -11,6 +11,9 @@ typedef struct tp_grid_rules {
     int64_t step_ns;
     int64_t steps; /* Panes in a window. */
     bool closed_right;
+    /* A trading day is known by the start of its last session, so that days order by their dates:
+     * its first, on Friday night, may come before a Saturday that had ticks. */
+    bool days_by_date;
     tp_kernel kernel;
 } tp_grid_rules;
 

@@ -122,8 +122,9 @@ static tp_stretch session_stretch(const tp_grid_rules *rules, int64_t time_ns) {
         return (tp_stretch){.ticks_from_ns = until_ns,
                             .ticks_until_ns = ticks_from(rules, following(calendar, session))};
     const bool daily = tp_grid_is_daily(rules);
-    const tp_session first = daily ? outermost(calendar, session, preceding) : session;
     const tp_session last = daily ? outermost(calendar, session, following) : session;
+    const tp_session first =
+        daily && !rules->days_by_date ? outermost(calendar, session, preceding) : last;
     return (tp_stretch){.ticks_from_ns = ticks_from(rules, session),
                         .ticks_until_ns = until_ns,
                         .from_ns = first.start_ns,

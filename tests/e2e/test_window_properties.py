@@ -72,11 +72,6 @@ def random_ticks(rng, rules, middle):
         Tick(rng.choice(keys), at, random_number(rng, wide), abs(random_number(rng, wide)))
         for at in random_times(rng, rules, middle, rng.choice([30, 200, 1100]))
     ]
-    if rules.sessions == NIGHT_HOURS and rules.step == DAY:
-        # A weekend's day would lie inside Monday's, and `cat --latest` could not order the two.
-        moments = [rules.local(tick.time) for tick in ticks]
-        by_day = [moment.weekday() >= 5 and 8 <= moment.hour < 16 for moment in moments]
-        ticks = [tick for tick, left_out in zip(ticks, by_day, strict=True) if not left_out]
     return [tick._replace(size=None) if rng.random() < 0.1 else tick for tick in ticks]
 
 

@@ -84,6 +84,14 @@ class Windows(Case):
         self.assertEqual(column(found, 6), ["1", "2", "4", "4"])
         self.assertEqual(column(found, 7), ["open", "open", "open", "closed"])
 
+    def test_highlow_orders_a_weekends_ticks_by_date_live_or_not(self):
+        rows = ticks("21:30:00,5,1") + "A,2024-03-02T10:00:00,6,1\nA,2024-03-04T10:00:00,7,1\n"
+        job = ("highlow", "--sessions", "21:00-02:30,09:00-15:00")
+        finite = self.output(*job, stdin=rows)
+        self.assertEqual(column(finite, 1), ["date", "2024-03-02", "2024-03-04"])
+        live = self.output(*job, "--follow", stdin=rows)
+        self.assertEqual(self.output("cat", "--latest", stdin=live), finite)
+
     def test_updates_writes_every_change(self):
         rows = ticks("09:30:00,10,1", "09:30:01,12,1")
         found = self.output("avg", "--follow", "--updates", "--bare", stdin=rows)
