@@ -59,10 +59,14 @@ static bool mean_is_sound(const void *state) {
     return tp_fold_ticks_are_sound(((const mean *)state)->ticks);
 }
 
-static void mean_write(const void *state, bool filled, tp_fold_cells *cells) {
+TP_INLINE void write_mean(const void *state, bool filled, tp_fold_cells *cells) {
     const mean *self = state;
     tp_fold_cells_mean(cells, &self->sum, self->ticks);
     tp_fold_cells_count(cells, filled ? 0 : self->ticks);
+}
+
+static void mean_write(const tp_result *results, size_t count, tp_fold_cells *cells) {
+    tp_fold_cells_each(cells, results, count, write_mean);
 }
 
 tp_operator *tp_avg_create(const tp_operator_setup *setup, tp_error *err) {

@@ -100,7 +100,8 @@ static bool total_is_sound(const void *state) {
            tp_decimal_is_sound(self->reached);
 }
 
-static void write_bar(const bar *self, bool filled, bool has_turnover, tp_fold_cells *cells) {
+TP_INLINE void write_any_bar(const bar *self, bool filled, bool has_turnover,
+                             tp_fold_cells *cells) {
     static const bar empty;
     const prices *range = &self->prices;
     const tp_decimal shown[] = {range->ends.open.price, range->high, range->low,
@@ -118,12 +119,20 @@ static void write_bar(const bar *self, bool filled, bool has_turnover, tp_fold_c
     tp_fold_cells_count(cells, sums->ticks);
 }
 
-static void bar_write(const void *state, bool filled, tp_fold_cells *cells) {
-    write_bar(state, filled, true, cells);
+TP_INLINE void write_bar(const void *state, bool filled, tp_fold_cells *cells) {
+    write_any_bar(state, filled, true, cells);
 }
 
-static void total_write(const void *state, bool filled, tp_fold_cells *cells) {
-    write_bar(state, filled, false, cells);
+TP_INLINE void write_total(const void *state, bool filled, tp_fold_cells *cells) {
+    write_any_bar(state, filled, false, cells);
+}
+
+static void bar_write(const tp_result *results, size_t count, tp_fold_cells *cells) {
+    tp_fold_cells_each(cells, results, count, write_bar);
+}
+
+static void total_write(const tp_result *results, size_t count, tp_fold_cells *cells) {
+    tp_fold_cells_each(cells, results, count, write_total);
 }
 
 #define COLUMNS "open", "high", "low", "close", "volume", "turnover", "vwap", "ticks"

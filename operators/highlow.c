@@ -23,10 +23,19 @@ TP_INLINE void widen(range *self, const range *other) {
     self->ticks += other->ticks;
 }
 
+G_GNUC_NO_INLINE static void widen_by_row(range *self, const tp_batch *batch, size_t row) {
+    widen(self, &(range){batch->high[row], batch->low[row], batch->time[row], batch->time[row], 1});
+}
+
 static void range_add(void *const *states, const tp_batch *batch, uint32_t from, uint32_t until) {
-    for (uint32_t row = from; row < until; row++)
-        widen(states[row],
-              &(range){batch->high[row], batch->low[row], batch->time[row], batch->time[row], 1});
+    for (size_t row = from; row < until; row++) {
+        range *self = states[row];
+        /* No tick lies strictly inside the zeros of an empty range. */
+        if (G_LIKELY(batch->high[row] < self->high && batch->low[row] > self->low))
+            self->ticks++;
+        else
+            widen_by_row(self, batch, row);
+    }
 }
 
 static void range_merge(void *state, const void *more) { widen(state, more); }
@@ -50,11 +59,15 @@ static void write_extreme(tp_decimal price, int64_t time_ns, tp_fold_cells *cell
                        TP_CELL_TEXT);
 }
 
-static void range_write(const void *state, G_GNUC_UNUSED bool filled, tp_fold_cells *cells) {
+TP_INLINE void write_range(const void *state, G_GNUC_UNUSED bool filled, tp_fold_cells *cells) {
     const range *self = state;
     write_extreme(self->high, self->high_ns, cells);
     write_extreme(self->low, self->low_ns, cells);
     tp_fold_cells_count(cells, self->ticks);
+}
+
+static void range_write(const tp_result *results, size_t count, tp_fold_cells *cells) {
+    tp_fold_cells_each(cells, results, count, write_range);
 }
 
 tp_operator *tp_highlow_create(const tp_operator_setup *setup, tp_error *err) {

@@ -5,9 +5,18 @@
 #include "operators/window/figures.h"
 #include "stream/core/calendar.h"
 
+typedef struct tp_result {
+    int64_t start_ns;
+    tp_cell key;
+    const void *state;
+    bool filled;   /* The window is empty, and follows that of the state. */
+    uint32_t rank; /* Of the key, where keys have been ranked. */
+} tp_result;
+
 typedef struct tp_fold_cells {
     const tp_calendar *calendar;
     bool zoned;
+    uint32_t others; /* Cells of each row that are not the fold's, and are skipped. */
     tp_cell *next;
     char *space; /* TP_DECIMAL_CHARS for each. */
     tp_figure *next_figure;
@@ -37,8 +46,12 @@ TP_INLINE bool tp_fold_cells_ratio(tp_fold_cells *cells, unsigned __int128 value
                                    unsigned __int128 divisor) {
     const uint64_t one = TP_DECIMAL_ONE / 2;
     const unsigned __int128 units = tp_round_ratio(value, divisor);
-    if (G_UNLIKELY(units >= (unsigned __int128)TP_FIGURE_LIMIT * one)) return false;
-    const uint64_t whole = units >> 64 == 0 ? (uint64_t)units / one : (uint64_t)(units / one);
+    if (G_LIKELY(units >> 64 == 0)) {
+        tp_fold_cells_figure(cells, (uint64_t)units / one, (uint64_t)units % one);
+        return true;
+    }
+    if (units >= (unsigned __int128)TP_FIGURE_LIMIT * one) return false;
+    const uint64_t whole = (uint64_t)(units / one);
     tp_fold_cells_figure(cells, whole, (uint64_t)units - whole * one);
     return true;
 }
@@ -69,4 +82,15 @@ TP_INLINE void tp_fold_cells_weighted_mean(tp_fold_cells *cells, const tp_wide *
                                                        2 * tp_limbs_join(weights->limb))))
         tp_fold_cells_take(cells, tp_weighted_mean_format(products, weights, cells->space),
                            TP_CELL_NUMBER);
+}
+
+/* The body of a fold's `write`. It works on a copy of `cells`, which then stays in registers. */
+TP_INLINE void tp_fold_cells_each(tp_fold_cells *cells, const tp_result *results, size_t count,
+                                  void (*write)(const void *state, bool filled, tp_fold_cells *)) {
+    tp_fold_cells own = *cells;
+    for (const tp_result *result = results; result < results + count; result++) {
+        write(result->state, result->filled, &own);
+        own.next += own.others;
+    }
+    *cells = own;
 }

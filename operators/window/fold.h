@@ -44,8 +44,7 @@ typedef struct tp_fold {
     bool (*is_news)(const void *state, const tp_batch *batch, uint32_t row);
     /* Whether a state that was loaded is safe to merge and write. */
     bool (*is_sound)(const void *state);
-    /* If `filled`, the cells of an empty window that follows this one. */
-    void (*write)(const void *state, bool filled, tp_fold_cells *cells);
+    void (*write)(const tp_result *results, size_t count, tp_fold_cells *cells);
     const char *columns[TP_FOLD_MAX_COLUMNS + 1];
 } tp_fold;
 

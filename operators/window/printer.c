@@ -1,6 +1,6 @@
 #include "operators/window/printer.h"
 
-enum { MAX_COLUMNS = 3 + TP_FOLD_MAX_COLUMNS + 1, GROUP_ROWS = 16 };
+enum { MAX_COLUMNS = 3 + TP_FOLD_MAX_COLUMNS + 1, GROUP_ROWS = 32 };
 
 tp_cell tp_status_cell(tp_status status) {
     static const char names[][8 + TP_PADDING] = {"", "open", "closed", "revised"};
@@ -25,39 +25,48 @@ bool tp_printer_begin(const tp_folding *folding, bool live, tp_sink *sink, tp_er
     return tp_window_columns_begin(sink, names, count, live, true, err);
 }
 
-/* A group's numbers are all made before any is passed on: reading text that was only just written,
- * in pieces, stalls the processor. */
+/* Completes and passes on the first rows that are of one window. Returns how many they are. */
+TP_INLINE size_t pass_window(tp_printer *printer, const tp_result *results, size_t count,
+                             tp_cell *cells, uint32_t width, tp_output *out) {
+    tp_edges *edges = &printer->edges;
+    const int64_t start_ns = results->start_ns;
+    tp_edges_move(edges, start_ns);
+    const bool by_date = printer->folding->by_date;
+    const tp_cell second = by_date ? edges->date : edges->start, third = edges->end;
+    size_t rows = 0;
+    for (tp_cell *row = cells; rows < count && results[rows].start_ns == start_ns; row += width) {
+        row[0] = results[rows++].key;
+        row[1] = second;
+        if (!by_date) row[2] = third;
+    }
+    tp_output_keyed_rows(out, (tp_row){.cells = cells, .count = width, .day = edges->window.day},
+                         rows);
+    return rows;
+}
+
 static void write_group(tp_printer *printer, const tp_result *results, size_t count,
                         tp_status status, tp_output *out) {
+    enum { MOST = GROUP_ROWS * TP_FOLD_MAX_COLUMNS };
     const tp_folding *folding = printer->folding;
-    tp_edges *edges = &printer->edges;
-    tp_cell cells[GROUP_ROWS * MAX_COLUMNS];
-    char space[GROUP_ROWS * TP_FOLD_MAX_COLUMNS * TP_DECIMAL_CHARS + TP_PADDING];
-    _Alignas(64)
-        tp_figure figures[GROUP_ROWS * TP_FOLD_MAX_COLUMNS + TP_PADDING / sizeof(tp_figure)];
-    tp_cell *owners[GROUP_ROWS * TP_FOLD_MAX_COLUMNS];
-    tp_fold_cells made = {folding->rules.calendar, edges->zoned, cells, space, figures, owners};
-    for (const tp_result *result = results; result < results + count; result++) {
-        made.next += folding->by_date ? 2 : 3;
-        folding->fold->write(result->state, result->filled, &made);
-        if (status != TP_STATUS_NONE) *made.next++ = tp_status_cell(status);
-    }
+    tp_cell cells[(GROUP_ROWS + 1) * MAX_COLUMNS], *owners[MOST];
+    char space[MOST * TP_DECIMAL_CHARS + TP_PADDING];
+    _Alignas(64) tp_figure figures[MOST + TP_PADDING / sizeof(tp_figure)];
+    const uint32_t lead = folding->by_date ? 2 : 3, others = lead + (status != TP_STATUS_NONE);
+    tp_fold_cells made = {folding->rules.calendar,
+                          printer->edges.zoned,
+                          others,
+                          cells + lead,
+                          space,
+                          figures,
+                          owners};
+    folding->fold->write(results, count, &made);
     TP_KERNEL_PICK(folding->rules.kernel, tp_figures_spell)
     (figures, owners, (size_t)(made.next_figure - figures));
-    tp_row row = {.count = (uint32_t)((size_t)(made.next - cells) / count), .plain_from = 1};
-    for (tp_cell *first = cells; first < made.next; first += row.count, results++) {
-        tp_edges_move(edges, results->start_ns);
-        first[0] = row.key = results->key;
-        if (folding->by_date) {
-            first[1] = edges->date;
-        } else {
-            first[1] = edges->start;
-            first[2] = edges->end;
-        }
-        row.cells = first;
-        row.day = edges->window.day;
-        tp_output_row(out, &row);
-    }
+    const uint32_t width = (uint32_t)(made.next - cells - lead) / (uint32_t)count;
+    for (size_t row = 1; status != TP_STATUS_NONE && row <= count; row++)
+        cells[row * width - 1] = tp_status_cell(status);
+    for (size_t row = 0; row < count;)
+        row += pass_window(printer, results + row, count - row, cells + row * width, width, out);
 }
 
 void tp_printer_write_all(tp_printer *printer, const tp_result *results, size_t count,

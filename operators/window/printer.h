@@ -23,14 +23,6 @@ typedef struct tp_printer {
     tp_edges edges;
 } tp_printer;
 
-typedef struct tp_result {
-    int64_t start_ns;
-    tp_cell key;
-    const void *state;
-    bool filled;
-    uint32_t rank; /* Of the key, where keys have been ranked. */
-} tp_result;
-
 void tp_printer_write_all(tp_printer *printer, const tp_result *results, size_t count,
                           tp_status status, tp_output *out);
 

@@ -26,3 +26,5 @@ TP_INLINE bool tp_format_splices(tp_output_format to) {
 void tp_format_header(const tp_format *format, bool bare, tp_buffer *out);
 /* Appends one row and a '\n'. */
 void tp_format_row(const tp_format *format, const tp_row *row, tp_buffer *out);
+/* For a sink's `format_keyed`; NULL where the format has none. */
+tp_keyed_writer *tp_format_keyed_writer(tp_output_format to);

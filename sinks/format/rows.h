@@ -17,6 +17,7 @@ struct tp_format {
 
 typedef struct tp_row_writers {
     tp_row_writer *csv, *tsv, *json;
+    tp_keyed_writer *keyed_csv, *keyed_tsv;
 } tp_row_writers;
 TP_KERNEL_DECLARE(const tp_row_writers, tp_row_writers);
 

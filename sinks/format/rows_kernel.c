@@ -2,8 +2,9 @@
  * their padding. Room is reserved once a row, as if all were such; the others reserve their own. */
 #include "sinks/format/rows.h"
 #include "stream/core/block.h"
+#include "stream/core/decimal.h"
 
-enum { SHORT_CELL_BYTES = 32, SHORT_CELL_ROOM = MAX(TP_VECTOR_BYTES, SHORT_CELL_BYTES) + 4 };
+enum { SHORT_CELL_ROOM = TP_VECTOR_BYTES + 4 };
 
 typedef enum dialect { CSV, TSV, JSON } dialect;
 
@@ -74,15 +75,14 @@ TP_INLINE bool write_joined(const tp_row *row, tp_buffer *out, dialect kind) {
 
 TP_INLINE void write_delimited(const tp_row *row, tp_buffer *out, dialect kind) {
     const tp_cell *cells = row->cells;
-    const size_t count = row->count, checked = row->plain_from > 0 ? row->plain_from : count;
-    bool must_quote = checked == count && !row->unfinished && looks_blank(row);
-    if (checked == count && count > 0 && !must_quote && write_joined(row, out, kind)) return;
+    const size_t count = row->count;
+    bool must_quote = !row->unfinished && looks_blank(row);
+    if (count > 0 && !must_quote && write_joined(row, out, kind)) return;
     char *at = tp_buffer_reserve(out, count * SHORT_CELL_ROOM + 1);
     for (size_t i = 0; i < count; i++, must_quote = false) {
         const tp_cell cell = cells[i];
-        if (G_LIKELY(!must_quote && cell.size < SHORT_CELL_BYTES &&
-                     (i >= checked || needs_no_quotes(cell, kind)))) {
-            memcpy(at, cell.data, SHORT_CELL_BYTES);
+        if (G_LIKELY(!must_quote && cell.size < TP_VECTOR_BYTES && needs_no_quotes(cell, kind))) {
+            copy_vector(at, cell.data);
             at += cell.size;
         } else {
             out->size = (size_t)(at - out->data);
@@ -104,6 +104,41 @@ static void write_csv(G_GNUC_UNUSED const tp_format *format, const tp_row *row, 
 
 static void write_tsv(G_GNUC_UNUSED const tp_format *format, const tp_row *row, tp_buffer *out) {
     write_delimited(row, out, TSV);
+}
+
+TP_INLINE void write_keyed(const tp_row *first, size_t count, tp_buffer *out, dialect kind) {
+    enum { STEP_BYTES = 32 };
+    const size_t width = first->count;
+    const size_t room = count * (TP_MAX_KEY_BYTES + width * (TP_DECIMAL_CHARS + 1));
+    char *at = tp_buffer_reserve(out, room);
+    for (const tp_cell *cell = first->cells; count > 0; count--) {
+        const tp_cell *end = cell + width;
+        if (G_UNLIKELY(!needs_no_quotes(*cell, kind))) {
+            out->size = (size_t)(at - out->data);
+            tp_append_quoted(out, tp_cell_text(*cell++));
+            at = tp_buffer_reserve(out, room);
+            *at++ = kind == CSV ? ',' : '\t';
+        }
+        for (; cell < end; cell++) {
+            const char *text = cell->data;
+            const size_t size = cell->size;
+            memcpy(at, text, STEP_BYTES);
+            for (size_t done = STEP_BYTES; G_UNLIKELY(done < size); done += STEP_BYTES)
+                memcpy(at + done, text + done, STEP_BYTES);
+            at += size;
+            *at++ = kind == CSV ? ',' : '\t';
+        }
+        at[-1] = '\n';
+    }
+    out->size = (size_t)(at - out->data);
+}
+
+static void write_keyed_csv(const tp_row *first, size_t count, tp_buffer *out) {
+    write_keyed(first, count, out, CSV);
+}
+
+static void write_keyed_tsv(const tp_row *first, size_t count, tp_buffer *out) {
+    write_keyed(first, count, out, TSV);
 }
 
 /* Digits with no needless leading zero, and at most one point between them. */
@@ -218,4 +253,5 @@ static void write_json(const tp_format *format, const tp_row *row, tp_buffer *ou
     out->size = (size_t)(at - out->data);
 }
 
-const tp_row_writers TP_PER_TARGET(tp_row_writers) = {write_csv, write_tsv, write_json};
+const tp_row_writers TP_PER_TARGET(tp_row_writers) = {write_csv, write_tsv, write_json,
+                                                      write_keyed_csv, write_keyed_tsv};

@@ -73,10 +73,15 @@ TP_INLINE void tp_wide_add_product(tp_wide *sum, tp_decimal a, tp_decimal b) {
 
 /* Rounds half to even. */
 TP_INLINE unsigned __int128 tp_round_ratio(unsigned __int128 value, unsigned __int128 divisor) {
-    const unsigned __int128 quotient =
-        (value | divisor) >> 64 == 0 ? (uint64_t)value / (uint64_t)divisor : value / divisor;
-    const unsigned __int128 rest = value - quotient * divisor;
-    return quotient + (rest + (quotient & 1) > divisor - rest);
+    if (G_UNLIKELY(divisor >> 64 != 0)) {
+        const unsigned __int128 quotient = value / divisor, rest = value - quotient * divisor;
+        return quotient + (rest + (quotient & 1) > divisor - rest);
+    }
+    /* In 64 bits, the compiler does not branch on the rounding. */
+    const uint64_t narrow = (uint64_t)divisor;
+    const unsigned __int128 quotient = value >> 64 == 0 ? (uint64_t)value / narrow : value / narrow;
+    const uint64_t rest = (uint64_t)value - (uint64_t)quotient * narrow;
+    return quotient + (rest + (uint64_t)(quotient & 1) > narrow - rest);
 }
 
 /* These write as tp_decimal_format does, rounding once. No divisor may be 0. */

@@ -18,6 +18,18 @@ TP_INLINE void tp_output_row(tp_output *out, const tp_row *row) {
     out->sink->type->format(out->sink, row, out->block);
 }
 
+/* Rows as for a tp_keyed_writer. Each is keyed by its first cell. */
+TP_INLINE void tp_output_keyed_rows(tp_output *out, tp_row row, size_t count) {
+    if (out->sink->format_keyed != NULL) {
+        out->sink->format_keyed(&row, count, out->block);
+        return;
+    }
+    for (; count > 0; count--, row.cells += row.count) {
+        row.key = row.cells[0];
+        tp_output_row(out, &row);
+    }
+}
+
 /* Refuses a row of a batch, and moves it from `used` to `rejected`. */
 void tp_output_reject(tp_output *out, const tp_batch *batch, uint32_t row, const char *reason);
 

@@ -12,13 +12,14 @@ typedef struct tp_row {
     /* NULL: the cells are those of `begin`, in order. Else each cell names one of these; only a
      * `free_form` sink takes that. */
     const tp_columns *columns;
-    tp_cell key; /* Keys a Kafka message; may be empty. */
-    int32_t day; /* For --partition-by date; TP_NO_DAY if the operator offers none. */
-    /* If not 0, the cells from this one on are numbers, times and words of our own making, which
-     * need no quoting or escaping, and the row is not blank. */
-    uint16_t plain_from;
+    tp_cell key;     /* Keys a Kafka message; may be empty. */
+    int32_t day;     /* For --partition-by date; TP_NO_DAY if the operator offers none. */
     bool unfinished; /* Stop where the next cell would begin. Only for a sink that `splices`. */
 } tp_row;
+
+/* Formats rows whose cells follow one another. In each a key comes first, and then numbers, times
+ * or words of our own making, which need no quotes and have at most TP_DECIMAL_CHARS. */
+typedef void tp_keyed_writer(const tp_row *first, size_t count, tp_buffer *block);
 
 typedef struct tp_sink tp_sink;
 
@@ -50,4 +51,5 @@ struct tp_sink {
     /* A block is plain text, in which the rest of a row may be put after its unfinished start. That
      * rest does not depend on the start, unless it is blank, and has counts as their digits. */
     bool splices;
+    tp_keyed_writer *format_keyed; /* May be NULL. Does as `format` would, sooner. */
 };
