@@ -32,11 +32,15 @@ static bool minute_is_sound(const void *state) {
     return tp_fold_ticks_are_sound(self->ticks) && tp_ends_are_sound(&self->ends);
 }
 
-static void minute_write(const void *state, G_GNUC_UNUSED bool filled, tp_fold_cells *cells) {
+TP_INLINE void write_minute(const void *state, G_GNUC_UNUSED bool filled, tp_fold_cells *cells) {
     const minute *self = state;
     tp_fold_cells_number(cells, self->ends.open.price);
     tp_fold_cells_number(cells, self->ends.close.price);
     tp_fold_cells_mean(cells, &self->sum, self->ticks);
+}
+
+static void minute_write(const tp_result *results, size_t count, tp_fold_cells *cells) {
+    tp_fold_cells_each(cells, results, count, write_minute);
 }
 
 tp_operator *tp_minutes_create(const tp_operator_setup *setup, tp_error *err) {

@@ -1,5 +1,7 @@
 #include "operators/window/deque.h"
 
+#include "stream/core/buffer.h"
+
 static void move_items(tp_deque *deque, uint32_t from, uint32_t to, uint32_t count) {
     const size_t size = deque->item_bytes;
     if (count > 0) memmove(deque->block + to * size, deque->block + from * size, count * size);
@@ -12,7 +14,7 @@ static uint32_t roomy_capacity(const tp_deque *deque) {
 static void make_room(tp_deque *deque, bool in_front) {
     if (deque->capacity <= deque->count + deque->count / 4) {
         deque->capacity = roomy_capacity(deque);
-        deque->block = g_realloc(deque->block, tp_deque_bytes(deque));
+        deque->block = tp_prefer_huge_pages(g_realloc(deque->block, tp_deque_bytes(deque)));
     }
     const uint32_t first = in_front ? (deque->capacity - deque->count + 1) / 2 : 0;
     if (first != deque->first) move_items(deque, deque->first, first, deque->count);

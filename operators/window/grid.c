@@ -3,7 +3,7 @@
 #include "operators/window/spans.h"
 #include "operators/window/stretch.h"
 
-enum { LONGEST_WINDOW_DAYS = 3660 };
+enum { LONGEST_WINDOW_DAYS = 3660, LONG_PANE_ROWS = 32 };
 /* Years of sessions. A hint serves some 73 minutes, and the hints come round after 14 months. */
 enum { MOST_KNOWN = 8192, HINTS = 8192, HINT_TIME_BITS = 42 };
 
@@ -88,28 +88,49 @@ static uint64_t distance(int64_t from_ns, int64_t until_ns) {
     return (uint64_t)until_ns - (uint64_t)from_ns;
 }
 
-TP_INLINE tp_pane_reach reach_at(tp_grid *grid, int64_t time_ns) {
-    const tp_stretch *stretch = stretch_at(grid, time_ns);
-    if (stretch->step_ns == 0) return (tp_pane_reach){TP_NO_TIME, time_ns, 0};
-    const int64_t shift_ns = grid->rules.closed_right;
+TP_INLINE int64_t pane_in(const tp_stretch *stretch, int64_t shift_ns, int64_t time_ns) {
+    const uint64_t step_ns = (uint64_t)stretch->step_ns;
     const int64_t inside_ns = CLAMP(time_ns - shift_ns, stretch->from_ns, stretch->until_ns - 1);
-    const int64_t pane_ns =
-        inside_ns - (int64_t)(distance(stretch->from_ns, inside_ns) % (uint64_t)stretch->step_ns);
+    const uint64_t offset_ns = distance(stretch->from_ns, inside_ns);
+    /* The count of steps may be one short. */
+    const uint64_t steps = (uint64_t)((unsigned __int128)offset_ns * stretch->step_inverse >> 64);
+    const uint64_t rest_ns = offset_ns - steps * step_ns;
+    return inside_ns - (int64_t)MIN(rest_ns, rest_ns - step_ns);
+}
+
+/* Places the rows that stay in the first one's pane, which may be none. */
+static uint32_t place_pane(tp_grid *grid, const int64_t *times, uint32_t count, int64_t *panes) {
+    const tp_stretch *stretch = stretch_at(grid, times[0]);
+    if (stretch->step_ns == 0) return 0;
+    const int64_t shift_ns = grid->rules.closed_right;
+    const int64_t pane_ns = pane_in(stretch, shift_ns, times[0]);
     const int64_t from_ns =
         pane_ns == stretch->from_ns ? stretch->ticks_from_ns : pane_ns + shift_ns;
     const int64_t until_ns = MIN(pane_ns + shift_ns + stretch->step_ns, stretch->ticks_until_ns);
-    return (tp_pane_reach){pane_ns, from_ns, distance(from_ns, until_ns)};
+    if (until_ns <= from_ns) return 0;
+    const tp_pane_reach reach = {pane_ns, from_ns, distance(from_ns, until_ns)};
+    return TP_KERNEL_PICK(grid->rules.kernel, tp_spans)->place(reach, times, count, panes);
+}
+
+/* Places the rows that stay in the first one's stretch. */
+static uint32_t place_stretch(tp_grid *grid, const int64_t *times, uint32_t count, int64_t *panes) {
+    const tp_stretch stretch = *stretch_at(grid, times[0]);
+    const int64_t shift_ns = grid->rules.closed_right;
+    uint32_t row = 0;
+    for (; row < count && holds(&stretch, times[row]); row++)
+        panes[row] = stretch.step_ns != 0 ? pane_in(&stretch, shift_ns, times[row]) : TP_NO_TIME;
+    return row;
 }
 
 uint32_t tp_grid_place(tp_grid *grid, const int64_t *times, uint32_t count, int64_t *panes) {
-    uint32_t off_session = 0;
-    const tp_spans *spans = TP_KERNEL_PICK(grid->rules.kernel, tp_spans);
-    for (uint32_t row = 0; row < count;) {
-        const tp_pane_reach reach = reach_at(grid, times[row]);
-        off_session += reach.pane_ns == TP_NO_TIME;
-        panes[row++] = reach.pane_ns;
-        if (row < count && distance(reach.from_ns, times[row]) < reach.length_ns)
-            row += spans->place(reach, times + row, count - row, panes + row);
+    uint32_t row = 0, off_session = 0;
+    /* Going a pane at a time pays only while panes are long. */
+    for (uint32_t tries = 0; row < count && tries <= 1 + row / LONG_PANE_ROWS; tries++)
+        row += place_pane(grid, times + row, count - row, panes + row);
+    while (row < count) {
+        const uint32_t placed = place_stretch(grid, times + row, count - row, panes + row);
+        off_session += panes[row] == TP_NO_TIME ? placed : 0;
+        row += placed;
     }
     return off_session;
 }

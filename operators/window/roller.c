@@ -1,63 +1,75 @@
 #include "operators/window/roller.h"
 
-enum { AHEAD_BYTES = 128 };
-
-typedef struct item {
-    int64_t pane_ns;
-    _Alignas(16) char state[];
-} item;
-
-static item *item_at(const tp_roller *roller, uint32_t index) {
-    return tp_deque_at(&roller->panes, index);
-}
-
-/* Many rollers take turns, more than the processor can follow by itself. */
-TP_INLINE void prefetch_ahead(const item *current) {
-    __builtin_prefetch((const char *)current + AHEAD_BYTES, 1);
-}
-
-tp_roller *tp_roller_create(const tp_fold *fold) {
-    tp_roller *roller = g_malloc0(sizeof *roller + fold->state_bytes);
-    roller->panes.item_bytes = (uint32_t)(sizeof(item) + fold->state_bytes);
+tp_roller *tp_roller_create(const tp_fold *fold, size_t stock_count) {
+    const size_t stock_bytes = sizeof(tp_rolled_stock) + 2 * fold->state_bytes;
+    const tp_deque empty = {.item_bytes = (uint32_t)(sizeof(tp_rolled_pane) + fold->state_bytes)};
+    tp_roller *roller = tp_prefer_huge_pages(g_malloc0(sizeof *roller + stock_count * stock_bytes));
+    *roller = (tp_roller){fold, empty, empty, stock_count, stock_bytes};
     return roller;
 }
 
 void tp_roller_destroy(tp_roller *roller) {
-    if (roller != NULL) tp_deque_free(&roller->panes);
+    if (roller == NULL) return;
+    tp_deque_free(&roller->front);
+    tp_deque_free(&roller->back);
     g_free(roller);
 }
 
-void tp_roller_clear(tp_roller *roller) { roller->panes.count = roller->middle = 0; }
-
-void tp_roller_push(tp_roller *roller, const tp_fold *fold, int64_t pane_ns, const void *state) {
-    if (roller->panes.count == roller->middle)
-        tp_fold_copy(fold, roller->back, state);
-    else
-        fold->merge(roller->back, state);
-    item *pushed = tp_deque_push(&roller->panes);
-    prefetch_ahead(pushed);
-    pushed->pane_ns = pane_ns;
-    tp_fold_copy(fold, pushed->state, state);
+void tp_roller_clear(tp_roller *roller) {
+    roller->front.count = roller->back.first = roller->back.count = 0;
+    for (size_t stock = 0; stock < roller->stock_count; stock++)
+        *tp_roller_stock(roller, stock) = (tp_rolled_stock){0};
 }
 
-static void turn_over(tp_roller *roller, const tp_fold *fold) {
-    roller->middle = roller->panes.count;
-    for (uint32_t i = roller->middle; i > 1; i--)
-        fold->merge(item_at(roller, i - 2)->state, item_at(roller, i - 1)->state);
+size_t tp_roller_bytes(const tp_roller *roller) {
+    return sizeof *roller + roller->stock_count * roller->stock_bytes +
+           tp_deque_bytes(&roller->front) + tp_deque_bytes(&roller->back);
 }
 
-bool tp_roller_total(tp_roller *roller, const tp_fold *fold, int64_t start_ns, void *total) {
-    bool back_is_stale = false;
-    for (; roller->panes.count > 0 && item_at(roller, 0)->pane_ns < start_ns;
-         tp_deque_shift(&roller->panes)) {
-        back_is_stale = roller->middle == 0;
-        roller->middle -= !back_is_stale;
+TP_INLINE void swap_states(size_t state_bytes, char *a, char *b) {
+    for (size_t at = 0; at < state_bytes; at += 16) {
+        char held[16];
+        memcpy(held, a + at, sizeof held);
+        memcpy(a + at, b + at, sizeof held);
+        memcpy(b + at, held, sizeof held);
     }
-    if (roller->panes.count == 0) return false;
-    prefetch_ahead(item_at(roller, 0));
-    if (back_is_stale) turn_over(roller, fold);
-    tp_fold_copy(fold, total, roller->middle > 0 ? item_at(roller, 0)->state : roller->back);
-    if (roller->middle > 0 && roller->middle < roller->panes.count)
-        fold->merge(total, roller->back);
-    return true;
+}
+
+static void turn_over(tp_roller *roller) {
+    const tp_deque panes = roller->back;
+    const tp_fold *fold = roller->fold;
+    roller->back = roller->front;
+    roller->back.first = 0;
+    roller->front = panes;
+    for (uint32_t i = panes.count; i-- > 0;) {
+        tp_rolled_pane *pane = tp_deque_at(&panes, i);
+        tp_rolled_stock *own = tp_roller_stock(roller, pane->stock);
+        pane->has_later = own->has_front;
+        if (own->has_front) fold->merge(pane->state, own->totals);
+        swap_states(fold->state_bytes, pane->state, own->totals);
+        own->has_front = true;
+        own->has_back = false;
+    }
+}
+
+TP_INLINE bool starts_before(const tp_deque *panes, int64_t start_ns) {
+    return panes->count > 0 && ((tp_rolled_pane *)tp_deque_at(panes, 0))->pane_ns < start_ns;
+}
+
+static void drop_from_front(tp_roller *roller, int64_t start_ns) {
+    tp_deque front = roller->front;
+    for (; starts_before(&front, start_ns); tp_deque_shift(&front)) {
+        const tp_rolled_pane *pane = tp_deque_at(&front, 0);
+        tp_rolled_stock *own = tp_roller_stock(roller, pane->stock);
+        own->has_front = pane->has_later;
+        tp_fold_copy(roller->fold, own->totals, pane->state);
+    }
+    roller->front = front;
+}
+
+void tp_roller_advance(tp_roller *roller, int64_t start_ns) {
+    drop_from_front(roller, start_ns);
+    if (!starts_before(&roller->back, start_ns)) return;
+    turn_over(roller);
+    drop_from_front(roller, start_ns);
 }

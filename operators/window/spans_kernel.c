@@ -15,22 +15,28 @@ static uint32_t place(tp_pane_reach reach, const int64_t *times, uint32_t count,
     return (uint32_t)row;
 }
 
-static uint32_t locate(const int64_t *panes, const uint32_t *ids, uint32_t count, char *array,
-                       uint32_t state_bytes, void **states) {
+static uint32_t measure(const int64_t *panes, uint32_t count) {
+    const uint64_t pane_ns = (uint64_t)panes[0];
+    size_t row = 0;
+    while (row + TP_LANES <= count &&
+           !tp_words_any((tp_words)(tp_words_load(panes + row) != pane_ns)))
+        row += TP_LANES;
+    while (row < count && panes[row] == panes[0]) row++;
+    return (uint32_t)row;
+}
+
+static void locate(const uint32_t *ids, uint32_t count, char *array, uint32_t state_bytes,
+                   void **states) {
     typedef uint32_t half_words __attribute__((vector_size(TP_VECTOR_BYTES / 2)));
-    const int64_t pane_ns = panes[0];
     size_t row = 0;
     for (; row + TP_LANES <= count; row += TP_LANES) {
-        if (tp_words_any((tp_words)(tp_words_load(panes + row) != (uint64_t)pane_ns))) break;
         half_words numbers;
         memcpy(&numbers, ids + row, sizeof numbers);
         const tp_words offsets =
             tp_words_multiply(__builtin_convertvector(numbers, tp_words), state_bytes);
         tp_words_store(states + row, offsets + (uintptr_t)array);
     }
-    for (; row < count && panes[row] == pane_ns; row++)
-        states[row] = array + (size_t)ids[row] * state_bytes;
-    return (uint32_t)row;
+    for (; row < count; row++) states[row] = array + (size_t)ids[row] * state_bytes;
 }
 
-const tp_spans TP_PER_TARGET(tp_spans) = {place, locate};
+const tp_spans TP_PER_TARGET(tp_spans) = {place, measure, locate};

@@ -136,6 +136,9 @@ static tp_stretch session_stretch(const tp_grid_rules *rules, int64_t time_ns) {
 }
 
 tp_stretch tp_stretch_find(const tp_grid_rules *rules, int64_t time_ns) {
-    return tp_calendar_has_sessions(rules->calendar) ? session_stretch(rules, time_ns)
-                                                     : clock_stretch(rules, time_ns);
+    tp_stretch stretch =
+        (tp_calendar_has_sessions(rules->calendar) ? session_stretch : clock_stretch)(rules,
+                                                                                      time_ns);
+    if (stretch.step_ns != 0) stretch.step_inverse = UINT64_MAX / (uint64_t)stretch.step_ns;
+    return stretch;
 }

@@ -9,6 +9,7 @@ typedef struct tp_stretch {
     int64_t from_ns, until_ns;             /* Its panes; the last one may be cut short. */
     int64_t step_ns;                       /* 0 between sessions, where there are no panes. */
     int64_t over_ns, next_ns;              /* As of its last window. */
+    uint64_t step_inverse;                 /* UINT64_MAX / step_ns. */
     int32_t trading_day;                   /* TP_NO_DAY without sessions. */
 } tp_stretch;
 

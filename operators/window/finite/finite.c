@@ -117,14 +117,11 @@ static tp_gather_plan plan_for(const tp_folding *folding, const tp_operator_setu
                            .spills_by_key = walks,
                            .lanes = setup->lanes,
                            .memory_bytes = setup->memory_bytes};
-    if (walks) plan.reader_key_bytes = tp_walker_bytes(folding->fold) + 3 * sizeof(tp_ranked);
+    if (walks) plan.reader_key_bytes = tp_walk_stock_bytes(folding) + 3 * sizeof(tp_ranked);
     if (folding->fill) plan.reader_record_bytes = sizeof(int64_t);
     if (folding->refuses_totals) plan.reader_key_bytes += sizeof(tp_streak);
-    if (folding->rules.steps > 1) {
-        plan.held_panes = (size_t)folding->rules.steps;
-        plan.reader_key_bytes += sizeof(tp_roller) + 2 * state_bytes;
-    }
-    plan.reader_pane_bytes = 2 * state_bytes;
+    if (folding->rules.steps > 1) plan.held_panes = 2 * (size_t)folding->rules.steps;
+    plan.reader_pane_bytes = sizeof(tp_rolled_pane) + state_bytes;
     return plan;
 }
 

@@ -1,7 +1,7 @@
 /* The states of tables in memory: a merge of their items, a pane at a time. */
 #include "operators/window/finite/states.h"
 
-enum { AHEAD = 16 };
+enum { AHEAD = 16, NEAR_KEYS = 8192 };
 
 /* What a table has left. */
 typedef struct cursor {
@@ -46,8 +46,15 @@ static bool next_pane(ordered_states *self) {
 
 TP_INLINE const char *take_record(stretch *from, size_t record_bytes) {
     const char *coming = from->states + MIN(from->at + AHEAD, from->last)->record * record_bytes;
-    for (size_t at = 0; at < record_bytes; at += 64) __builtin_prefetch(coming + at);
+    __builtin_prefetch(coming);
+    for (size_t at = 63; at < record_bytes + 47; at += 64) __builtin_prefetch(coming + at);
     return from->states + from->at++->record * record_bytes;
+}
+
+TP_INLINE void take_equals(const tp_fold *fold, stretch *from, size_t record_bytes, uint32_t rank,
+                           char *state) {
+    while (from->at < from->until && from->at->rank == rank)
+        tp_fold_take_more(fold, state, take_record(from, record_bytes));
 }
 
 /* Merges the records of the least rank into `state`, and returns that rank. */
@@ -59,29 +66,57 @@ TP_INLINE uint32_t take_least(ordered_states *self, char *state) {
     const uint32_t rank = least->at->rank;
     tp_fold_take(fold, state, take_record(least, self->record_bytes));
     for (stretch *from = end; from-- > least;) {
-        while (from->at < from->until && from->at->rank == rank)
-            tp_fold_take_more(fold, state, take_record(from, self->record_bytes));
+        take_equals(fold, from, self->record_bytes, rank, state);
         if (from->at == from->until) *from = first[--self->stretch_count];
     }
     return rank;
 }
 
+static void name_keys(const tp_order *order, tp_result *sheet, size_t count) {
+    for (size_t i = 0; order->rank_count > NEAR_KEYS && i < count; i++) {
+        const char *key = (const char *)tp_keys_at(tp_order_keys_of(order, sheet[i].rank),
+                                                   order->keys[sheet[i].rank] >> order->table_bits);
+        __builtin_prefetch(key);
+        __builtin_prefetch(key + TP_PADDING - 1);
+    }
+    for (size_t i = 0; i < count; i++) sheet[i].key = tp_order_key(order, sheet[i].rank);
+}
+
+/* Gives up to `most` results from the one table that has any left in this pane. */
+static uint32_t take_alone(ordered_states *self, tp_result *results, char *state, uint32_t most) {
+    const tp_fold *fold = self->base.fold;
+    const size_t record_bytes = self->record_bytes, state_bytes = fold->state_bytes;
+    stretch from = self->stretches[0];
+    uint32_t count = 0;
+    for (; count < most && from.at < from.until; state += state_bytes) {
+        const uint32_t rank = from.at->rank;
+        results[count].start_ns = self->pane_ns;
+        results[count].state = state;
+        results[count++].rank = rank;
+        tp_fold_take(fold, state, take_record(&from, record_bytes));
+        take_equals(fold, &from, record_bytes, rank, state);
+    }
+    self->stretches[0].at = from.at;
+    self->stretch_count = from.at < from.until;
+    return count;
+}
+
 static bool fill(tp_states *base, G_GNUC_UNUSED tp_error *err) {
     ordered_states *self = (ordered_states *)base;
-    const tp_order *order = self->order;
     uint32_t count = 0;
-    for (char *state = base->space;
-         count < TP_SHEET_ROWS && (self->stretch_count > 0 || next_pane(self));
-         state += base->fold->state_bytes) {
-        tp_result *result = &base->sheet[count++];
+    while (count < TP_SHEET_ROWS && (self->stretch_count > 0 || next_pane(self))) {
+        char *state = base->space + count * base->fold->state_bytes;
+        tp_result *result = &base->sheet[count];
+        if (self->stretch_count == 1) {
+            count += take_alone(self, result, state, TP_SHEET_ROWS - count);
+            continue;
+        }
         result->start_ns = self->pane_ns;
         result->state = state;
         result->rank = take_least(self, state);
-        __builtin_prefetch(tp_keys_at(tp_order_keys_of(order, result->rank),
-                                      order->keys[result->rank] >> order->table_bits));
+        count++;
     }
-    for (tp_result *result = base->sheet; result < base->sheet + count; result++)
-        result->key = tp_order_key(order, result->rank);
+    if (!base->keyless) name_keys(self->order, base->sheet, count);
     base->count = count;
     return true;
 }

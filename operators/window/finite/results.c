@@ -87,74 +87,63 @@ static bool write_sorted_part(void *state, size_t part, unsigned lane, tp_output
 
 /* With too many panes to sweep, stocks are walked one by one and their results sorted again. */
 typedef struct lone_walk {
-    const tp_folding *folding;
-    tp_grid *grid;
+    tp_walk walk;
     tp_states *panes;
     const tp_result *next_pane;
-    tp_walker *walker;
     tp_buffer stock, sort_key;
     tp_sorter *results;
 } lone_walk;
 
 /* Moves to the next pane, and tells the walker if that is its stock's. */
-static bool read_pane(lone_walk *self, tp_error *err) {
+static bool read_pane(lone_walk *self, tp_walker *walker, tp_error *err) {
     if (!tp_states_next(self->panes, &self->next_pane, err)) return false;
     const tp_result *pane = self->next_pane;
     const bool follows =
-        pane != NULL && tp_text_equal(tp_cell_text(pane->key), tp_buffer_text(&self->stock));
-    self->walker->following_ns = follows ? pane->start_ns : TP_NEVER;
+        pane != NULL && tp_text_equal(tp_cell_text(pane->key), tp_cell_text(walker->key));
+    walker->following_ns = follows ? pane->start_ns : TP_NEVER;
     return true;
 }
 
-static bool sort_window(lone_walk *self, const tp_window *window, tp_error *err) {
-    tp_walker *walker = self->walker;
-    while (walker->following_ns < window->panes_until_ns) {
-        tp_walker_take(walker, self->folding, self->grid, walker->following_ns,
-                       (void *)self->next_pane->state);
-        if (!read_pane(self, err)) return false;
+static bool sort_window(lone_walk *self, tp_walker *walker, tp_error *err) {
+    while (walker->following_ns < self->walk.window.panes_until_ns) {
+        tp_walk_take(&self->walk, 0, self->next_pane);
+        if (!read_pane(self, walker, err)) return false;
     }
     tp_fold_state state;
-    const bool filled = tp_walker_step(walker, self->folding, self->grid, window, &state);
-    const size_t state_bytes = self->folding->fold->state_bytes;
+    const tp_result result = tp_walk_step(&self->walk, 0, &state);
+    const size_t state_bytes = self->walk.folding->fold->state_bytes;
     state.bytes[state_bytes] = 0;
-    const tp_cell stock = {.data = self->stock.data, .size = (uint32_t)self->stock.size};
     return tp_sorter_add(self->results, 0,
-                         tp_spill_key(&self->sort_key, false, window->start_ns, stock),
-                         (tp_text){state.bytes, state_bytes + filled}, err);
+                         tp_spill_key(&self->sort_key, false, result.start_ns, result.key),
+                         (tp_text){state.bytes, state_bytes + result.filled}, err);
 }
 
 static bool sort_stock(lone_walk *self, tp_error *err) {
-    tp_walker *walker = self->walker;
+    tp_walk *walk = &self->walk;
+    tp_walker *walker = tp_walker_of(walk, 0);
+    tp_walk_reset(walk);
     self->stock.size = 0;
     tp_buffer_append_cell(&self->stock, self->next_pane->key);
-    tp_walker_init(walker);
+    walker->key = (tp_cell){.data = self->stock.data, .size = (uint32_t)self->stock.size};
     walker->following_ns = self->next_pane->start_ns;
-    tp_window window = {.start_ns = TP_NO_TIME};
-    bool ok = true;
-    while (ok && (walker->start_ns != TP_NEVER || walker->following_ns != TP_NEVER)) {
-        const int64_t start_ns = walker->start_ns != TP_NEVER
-                                     ? walker->start_ns
-                                     : tp_walk_start(self->grid, &window, walker->following_ns);
-        window = tp_grid_window(self->grid, start_ns);
-        ok = sort_window(self, &window, err);
+    while (walker->start_ns != TP_NEVER || walker->following_ns != TP_NEVER) {
+        tp_walk_move(walk, walker->start_ns != TP_NEVER
+                               ? walker->start_ns
+                               : tp_walk_start_for(walk, walker->following_ns));
+        if (!sort_window(self, walker, err)) return false;
     }
-    tp_walker_free(walker);
-    return ok;
+    return true;
 }
 
 static bool sort_walks(const writer *self, tp_error *err) {
-    const tp_fold *fold = self->folding->fold;
-    lone_walk walk = {.folding = self->folding,
-                      .grid = self->printers[0]->edges.grid,
-                      .panes = tp_gather_open(self->gather),
-                      .walker = g_malloc(tp_walker_bytes(fold)),
-                      .results = self->sorter};
-    bool ok = tp_states_next(walk.panes, &walk.next_pane, err);
-    while (ok && walk.next_pane != NULL) ok = sort_stock(&walk, err);
-    tp_states_close(walk.panes);
-    tp_buffer_free(&walk.stock);
-    tp_buffer_free(&walk.sort_key);
-    g_free(walk.walker);
+    lone_walk lone = {.panes = tp_gather_open(self->gather), .results = self->sorter};
+    tp_walk_init(&lone.walk, self->folding, 1);
+    bool ok = tp_states_next(lone.panes, &lone.next_pane, err);
+    while (ok && lone.next_pane != NULL) ok = sort_stock(&lone, err);
+    tp_states_close(lone.panes);
+    tp_buffer_free(&lone.stock);
+    tp_buffer_free(&lone.sort_key);
+    tp_walk_free(&lone.walk);
     return ok;
 }
 

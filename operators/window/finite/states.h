@@ -14,6 +14,7 @@ typedef struct tp_states {
     tp_result sheet[TP_SHEET_ROWS];
     uint32_t count;
     uint32_t given; /* By tp_states_next. */
+    bool keyless;   /* Set by a caller for whom ranks are enough. */
     const tp_fold *fold;
     char *space;
     bool (*fill)(struct tp_states *self, tp_error *err);

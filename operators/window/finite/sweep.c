@@ -7,15 +7,11 @@
  * long as it has a next window of its own. */
 struct tp_sweep {
     const tp_order *order;
-    const tp_folding *folding;
-    tp_grid *grid;
-    tp_window window;
+    tp_walk walk; /* Its stocks are ranks. */
     tp_states *panes;
     const tp_result *next_pane; /* NULL at the end. */
     int64_t *followers;         /* For --fill: the pane of the same stock after each, in order. */
     size_t taken;
-    char *walkers; /* By rank. */
-    size_t walker_bytes;
     /* Ranks. Those before `kept` stay listed, and those from `at` on have yet to take this step. */
     uint32_t *listed;
     size_t kept, at, listed_count;
@@ -23,16 +19,13 @@ struct tp_sweep {
     tp_buffer woken;    /* Of tp_ranked. */
 };
 
-TP_INLINE tp_walker *walker_of(const tp_sweep *self, size_t rank) {
-    return (tp_walker *)(self->walkers + rank * self->walker_bytes);
-}
-
 TP_INLINE void read_pane(tp_sweep *self) {
     if (!tp_states_next(self->panes, &self->next_pane, NULL)) g_assert_not_reached();
 }
 
 static void open_panes(tp_sweep *self) {
-    self->panes = tp_states_of_order(self->folding->fold, self->order, NULL);
+    self->panes = tp_states_of_order(self->walk.folding->fold, self->order, NULL);
+    self->panes->keyless = true;
     read_pane(self);
 }
 
@@ -53,43 +46,35 @@ static void find_followers(tp_sweep *self) {
 
 tp_sweep *tp_sweep_create(const tp_order *order, const tp_folding *folding) {
     tp_sweep *self = g_new(tp_sweep, 1);
-    const size_t walker_bytes = tp_walker_bytes(folding->fold);
-    *self = (tp_sweep){.order = order,
-                       .folding = folding,
-                       .grid = tp_grid_create(&folding->rules),
-                       .window = {.start_ns = TP_NO_TIME},
-                       .walkers = tp_prefer_huge_pages(g_malloc(order->rank_count * walker_bytes)),
-                       .walker_bytes = walker_bytes,
-                       .listed = g_new(uint32_t, order->rank_count),
-                       .soonest_ns = TP_NEVER};
-    for (size_t rank = 0; rank < order->rank_count; rank++) tp_walker_init(walker_of(self, rank));
+    *self = (tp_sweep){
+        .order = order, .listed = g_new(uint32_t, order->rank_count), .soonest_ns = TP_NEVER};
+    tp_walk_init(&self->walk, folding, order->rank_count);
+    for (uint32_t rank = 0; rank < order->rank_count; rank++)
+        tp_walker_of(&self->walk, rank)->key = tp_order_key(order, rank);
     if (folding->fill) find_followers(self);
     open_panes(self);
     return self;
 }
 
 void tp_sweep_destroy(tp_sweep *self) {
-    for (size_t rank = 0; rank < self->order->rank_count; rank++)
-        tp_walker_free(walker_of(self, rank));
+    tp_walk_free(&self->walk);
     tp_states_close(self->panes);
-    tp_grid_destroy(self->grid);
     tp_buffer_free(&self->woken);
     g_free(self->followers);
-    g_free(self->walkers);
     g_free(self->listed);
     g_free(self);
 }
 
 static void take_panes(tp_sweep *self) {
+    const tp_walk walk = self->walk;
     for (const tp_result *pane;
-         (pane = self->next_pane) != NULL && pane->start_ns < self->window.panes_until_ns;
+         (pane = self->next_pane) != NULL && pane->start_ns < walk.window.panes_until_ns;
          read_pane(self)) {
-        tp_walker *walker = walker_of(self, pane->rank);
+        tp_walker *walker = tp_walker_of(&walk, pane->rank);
         if (walker->start_ns == TP_NEVER)
             tp_buffer_append(&self->woken, &(tp_ranked){.rank = pane->rank}, sizeof(tp_ranked));
-        walker->start_ns = self->window.start_ns;
         if (self->followers != NULL) walker->following_ns = self->followers[self->taken++];
-        tp_walker_take(walker, self->folding, self->grid, pane->start_ns, (void *)pane->state);
+        tp_walk_take(&walk, pane->rank, pane);
     }
 }
 
@@ -110,12 +95,12 @@ static void list_woken(tp_sweep *self) {
 }
 
 static bool next_window(tp_sweep *self) {
-    int64_t start_ns = self->soonest_ns;
-    if (self->next_pane != NULL)
-        start_ns =
-            MIN(start_ns, tp_walk_start(self->grid, &self->window, self->next_pane->start_ns));
+    const int64_t waking_ns = self->next_pane != NULL
+                                  ? tp_walk_start_for(&self->walk, self->next_pane->start_ns)
+                                  : TP_NEVER;
+    const int64_t start_ns = MIN(self->soonest_ns, waking_ns);
     if (start_ns == TP_NEVER) return false;
-    self->window = tp_grid_window(self->grid, start_ns);
+    tp_walk_move(&self->walk, start_ns);
     take_panes(self);
     list_woken(self);
     self->at = self->kept = 0;
@@ -123,22 +108,34 @@ static bool next_window(tp_sweep *self) {
     return true;
 }
 
-size_t tp_sweep_take(tp_sweep *self, tp_result *results, char *states, size_t most) {
-    size_t count = 0;
-    while (count < most && (self->at < self->listed_count || next_window(self))) {
-        const uint32_t rank = self->listed[self->at++];
-        tp_walker *walker = walker_of(self, rank);
-        if (walker->start_ns == self->window.start_ns) {
-            results[count++] = (tp_result){
-                .start_ns = self->window.start_ns,
-                .key = tp_order_key(self->order, rank),
-                .state = states,
-                .filled = tp_walker_step(walker, self->folding, self->grid, &self->window, states)};
-            states += self->folding->fold->state_bytes;
+/* Goes through up to `most` of the listed stocks, and returns how many results they gave. */
+static size_t step_listed(tp_sweep *self, tp_result *results, char *states, size_t most) {
+    const tp_walk *walk = &self->walk;
+    const size_t until = MIN(self->listed_count, self->at + most);
+    const size_t state_bytes = walk->folding->fold->state_bytes;
+    size_t count = 0, kept = self->kept;
+    int64_t soonest_ns = self->soonest_ns;
+    for (size_t at = self->at; at < until; at++) {
+        const uint32_t rank = self->listed[at];
+        const tp_walker *walker = tp_walker_of(walk, rank);
+        if (walker->start_ns == walk->window.start_ns) {
+            results[count] = tp_walk_step(walk, rank, states + count * state_bytes);
+            count++;
         }
-        self->listed[self->kept] = rank;
-        self->kept += walker->start_ns != TP_NEVER;
-        self->soonest_ns = MIN(self->soonest_ns, walker->start_ns);
+        self->listed[kept] = rank;
+        kept += walker->start_ns != TP_NEVER;
+        soonest_ns = MIN(soonest_ns, walker->start_ns);
     }
+    self->at = until;
+    self->kept = kept;
+    self->soonest_ns = soonest_ns;
+    return count;
+}
+
+size_t tp_sweep_take(tp_sweep *self, tp_result *results, char *states, size_t most) {
+    const size_t state_bytes = self->walk.folding->fold->state_bytes;
+    size_t count = 0;
+    while (count < most && (self->at < self->listed_count || next_window(self)))
+        count += step_listed(self, results + count, states + count * state_bytes, most - count);
     return count;
 }

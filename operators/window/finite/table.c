@@ -173,15 +173,15 @@ TP_INLINE uint32_t find_in_pane(tp_table *table, const uint32_t *ids, const int6
 }
 
 /* Returns whether many of the rows went back in time. */
-static bool find_records(tp_table *table, const uint32_t *ids, const int64_t *panes, uint32_t from,
-                         uint32_t until, void **states) {
-    reserve(table, until - from);
+static bool find_records(tp_table *table, const uint32_t *ids, const int64_t *panes, uint32_t count,
+                         void **states) {
+    reserve(table, count);
     const tp_key *first_key = tp_keys_at(&table->keys, 0);
     char *first_state = table->states.data;
     const size_t state_bytes = table->state_bytes;
     uint16_t earlier[TP_BATCH_ROWS];
     uint32_t earlier_count = 0;
-    for (uint32_t row = from; row < until;) {
+    for (uint32_t row = 0; row < count;) {
         const tp_key *key = first_key + ids[row];
         if (G_LIKELY(key->mark == panes[row])) {
             states[row++] = first_state + key->value * state_bytes;
@@ -189,12 +189,12 @@ static bool find_records(tp_table *table, const uint32_t *ids, const int64_t *pa
             earlier[earlier_count++] = (uint16_t)row++;
         } else {
             enter_pane(table, panes[row]);
-            row = find_in_pane(table, ids, panes, row, until, states);
+            row = find_in_pane(table, ids, panes, row, count, states);
         }
     }
     if (earlier_count > 0) find_earlier(table, earlier, earlier_count, panes, ids, states);
     settle(table);
-    return earlier_count > (until - from) / 4;
+    return earlier_count > count / 4;
 }
 
 /* Moves the open pane's used states together. Returns how many records there then are. */
@@ -238,52 +238,77 @@ static void close_pane(tp_table *table) {
     settle(table);
 }
 
+static bool is_busy(const tp_table *table) {
+    return table->pane_rows >= MAX(table->keys.count, LEAST_STEP_ROWS);
+}
+
 static bool may_open(const tp_table *table, int64_t pane_ns) {
-    return table->count == 0 || ((pane_ns > table->greatest_ns || pane_ns < table->least_ns) &&
-                                 table->pane_rows >= MAX(table->keys.count, LEAST_STEP_ROWS) &&
-                                 table->keys.count * table->state_bytes <= table->room_bytes);
+    return table->count == 0 ||
+           ((pane_ns > table->greatest_ns || pane_ns < table->least_ns) && is_busy(table) &&
+            table->keys.count * table->state_bytes <= table->room_bytes);
 }
 
-static uint32_t find_open(tp_table *table, const uint32_t *ids, const int64_t *panes, uint32_t from,
-                          uint32_t until, void **states) {
+/* Whether rows seem to come a stock at a time. */
+static bool is_clustered(const uint32_t *ids, uint32_t count) {
+    return count >= LEAST_STEP_ROWS && ids[0] == ids[1] && ids[count / 2] == ids[count / 2 + 1] &&
+           ids[count - 2] == ids[count - 1] && ids[count / 4] == ids[count / 4 + 1];
+}
+
+/* Looks up only the first of the rows in a row that have one key and pane. */
+static void find_clusters(tp_table *table, const uint32_t *ids, const int64_t *panes,
+                          uint32_t count, void **states) {
+    uint32_t first_ids[TP_BATCH_ROWS];
+    int64_t first_panes[TP_BATCH_ROWS];
+    uint16_t clusters[TP_BATCH_ROWS];
+    size_t last = 0;
+    uint32_t id = first_ids[0] = ids[0];
+    int64_t pane_ns = first_panes[0] = panes[0];
+    for (size_t row = 0; row < count; row++) {
+        last += ((uint64_t)(panes[row] ^ pane_ns) | (ids[row] ^ id)) != 0;
+        first_ids[last] = id = ids[row];
+        first_panes[last] = pane_ns = panes[row];
+        clusters[row] = (uint16_t)last;
+    }
+    void *found[TP_BATCH_ROWS];
+    find_records(table, first_ids, first_panes, (uint32_t)last + 1, found);
+    for (size_t row = 0; row < count; row++) states[row] = found[clusters[row]];
+}
+
+static void start_pane(tp_table *table, int64_t pane_ns) {
+    close_pane(table);
+    table->open = may_open(table, pane_ns);
+    table->pane_ns = pane_ns;
+    table->pane_rows = 0;
+}
+
+/* Takes the rows of one pane if it is open, or busy enough for the next one to open; else all. */
+static uint32_t find_some(tp_table *table, const uint32_t *ids, const int64_t *panes,
+                          uint32_t count, void **states) {
+    const tp_spans *spans = TP_KERNEL_PICK(table->keys.kernel, tp_spans);
+    if (panes[0] != table->pane_ns || table->pane_rows == 0) start_pane(table, panes[0]);
+    const uint32_t in_pane = spans->measure(panes, count);
+    table->pane_rows += in_pane;
+    if (table->open || is_busy(table)) count = in_pane;
     const size_t state_bytes = table->state_bytes;
-    tp_buffer_extend(&table->states, tp_table_most_records(table) * state_bytes);
-    return from + TP_KERNEL_PICK(table->keys.kernel, tp_spans)
-                      ->locate(panes + from, ids + from, until - from,
-                               tp_table_state_at(table, table->count), (uint32_t)state_bytes,
-                               states + from);
-}
-
-/* Where the rows end that are best taken with the one at `from`, when no pane is open. If they may
- * well be in time order, it is where the next pane could open. */
-static uint32_t end_of_step(tp_table *table, const int64_t *panes, uint32_t from, uint32_t until) {
-    uint32_t end = from + 1;
-    while (end < until && panes[end] == panes[from]) end++;
-    if (table->pane_rows + (end - from) >= MAX(table->keys.count, LEAST_STEP_ROWS)) return end;
-    for (end = until - 1; end > from && panes[end - 1] == panes[until - 1];) end--;
-    return end > from ? end : until;
+    bool scattered = table->keys.count * state_bytes > NEAR_BYTES;
+    if (table->open) {
+        tp_buffer_extend(&table->states, tp_table_most_records(table) * state_bytes);
+        spans->locate(ids, count, tp_table_state_at(table, table->count), (uint32_t)state_bytes,
+                      states);
+    } else if (is_clustered(ids, count)) {
+        find_clusters(table, ids, panes, count, states);
+        return count;
+    } else {
+        scattered |= find_records(table, ids, panes, count, states);
+    }
+    for (size_t at = 0; scattered && at < state_bytes; at += 64)
+        for (uint32_t row = 0; row < count; row++) __builtin_prefetch((char *)states[row] + at, 1);
+    return count;
 }
 
 uint32_t tp_table_find(tp_table *table, const uint32_t *ids, const int64_t *panes, uint32_t from,
                        uint32_t until, void **states) {
-    if (panes[from] != table->pane_ns || table->pane_rows == 0) {
-        close_pane(table);
-        table->open = may_open(table, panes[from]);
-        table->pane_ns = panes[from];
-        table->pane_rows = 0;
-    }
-    bool scattered = table->keys.count * table->state_bytes > NEAR_BYTES;
-    if (table->open) {
-        until = find_open(table, ids, panes, from, until, states);
-    } else {
-        until = end_of_step(table, panes, from, until);
-        scattered |= find_records(table, ids, panes, from, until, states);
-    }
-    table->pane_rows += panes[until - 1] == table->pane_ns ? until - from : 0;
-    for (size_t at = 0; scattered && at < table->state_bytes; at += 64)
-        for (uint32_t row = from; row < until; row++)
-            __builtin_prefetch((char *)states[row] + at, 1);
-    return until;
+    return from + find_some(table, ids + from, panes + from, until - from, states + from);
 }
 
 void tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns) {

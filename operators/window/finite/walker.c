@@ -1,15 +1,51 @@
 #include "operators/window/finite/walker.h"
 
-size_t tp_walker_bytes(const tp_fold *fold) {
-    return sizeof(tp_walker) + (fold->settle != NULL ? 2 : 1) * fold->state_bytes;
+static size_t walker_bytes(const tp_folding *folding) {
+    const size_t states = folding->fold->settle != NULL ? 2 : folding->fill;
+    return sizeof(tp_walker) + states * folding->fold->state_bytes;
 }
 
-void tp_walker_init(tp_walker *walker) {
-    *walker = (tp_walker){
-        .start_ns = TP_NEVER, .following_ns = TP_NEVER, .day = TP_NO_DAY, .broken_day = TP_NO_DAY};
+size_t tp_walk_stock_bytes(const tp_folding *folding) {
+    const size_t rolled = sizeof(tp_rolled_stock) + 2 * folding->fold->state_bytes;
+    return walker_bytes(folding) + (folding->rules.steps > 1 ? rolled : 0);
 }
 
-void tp_walker_free(tp_walker *walker) { g_clear_pointer(&walker->roller, tp_roller_destroy); }
+void tp_walk_init(tp_walk *walk, const tp_folding *folding, size_t stock_count) {
+    const bool rolls = folding->rules.steps > 1;
+    *walk = (tp_walk){.folding = folding,
+                      .grid = tp_grid_create(&folding->rules),
+                      .roller = rolls ? tp_roller_create(folding->fold, stock_count) : NULL,
+                      .stock_count = stock_count,
+                      .walker_bytes = walker_bytes(folding)};
+    walk->walkers = tp_prefer_huge_pages(g_malloc(stock_count * walk->walker_bytes));
+    tp_walk_reset(walk);
+}
+
+void tp_walk_reset(tp_walk *walk) {
+    walk->window = (tp_window){.start_ns = TP_NO_TIME};
+    if (walk->roller != NULL) tp_roller_clear(walk->roller);
+    for (size_t stock = 0; stock < walk->stock_count; stock++)
+        *tp_walker_of(walk, stock) = (tp_walker){.start_ns = TP_NEVER,
+                                                 .following_ns = TP_NEVER,
+                                                 .day = TP_NO_DAY,
+                                                 .broken_day = TP_NO_DAY};
+}
+
+void tp_walk_free(tp_walk *walk) {
+    tp_grid_destroy(walk->grid);
+    tp_roller_destroy(walk->roller);
+    g_free(walk->walkers);
+}
+
+int64_t tp_walk_start_for(const tp_walk *walk, int64_t pane_ns) {
+    const int64_t first_ns = tp_grid_first_window(walk->grid, pane_ns);
+    return first_ns > walk->window.start_ns ? first_ns : walk->window.next_ns;
+}
+
+void tp_walk_move(tp_walk *walk, int64_t start_ns) {
+    walk->window = tp_grid_window(walk->grid, start_ns);
+    if (walk->roller != NULL) tp_roller_advance(walk->roller, start_ns);
+}
 
 static void settle(tp_walker *walker, const tp_fold *fold, int32_t day, void *state) {
     char *broken = walker->last + fold->state_bytes;
@@ -23,37 +59,25 @@ static void settle(tp_walker *walker, const tp_fold *fold, int32_t day, void *st
     walker->day = day;
 }
 
-void tp_walker_take(tp_walker *walker, const tp_folding *folding, tp_grid *grid, int64_t pane_ns,
-                    void *state) {
-    const tp_fold *fold = folding->fold;
-    if (fold->settle != NULL) settle(walker, fold, tp_grid_window(grid, pane_ns).day, state);
-    walker->pane_ns = pane_ns;
+void tp_walker_keep(const tp_walk *walk, tp_walker *walker, void *state) {
+    const tp_fold *fold = walk->folding->fold;
+    if (fold->settle != NULL)
+        settle(walker, fold,
+               walker->pane_ns == walk->window.start_ns
+                   ? walk->window.day
+                   : tp_grid_window(walk->grid, walker->pane_ns).day,
+               state);
     tp_fold_copy(fold, walker->last, state);
-    if (folding->rules.steps == 1) return;
-    if (walker->roller == NULL) walker->roller = tp_roller_create(fold);
-    tp_roller_push(walker->roller, fold, pane_ns, state);
 }
 
-static int64_t next_filled(const tp_walker *walker, tp_grid *grid, const tp_window *window) {
+int64_t tp_walker_next_filled(const tp_walk *walk, const tp_walker *walker) {
+    tp_grid *grid = walk->grid;
+    const tp_window *window = &walk->window;
+    if (walker->following_ns == TP_NEVER) return TP_NEVER;
     const int64_t after_ns = tp_grid_first_window(grid, walker->following_ns);
     if (after_ns <= window->next_ns ||
         (walker->pane_ns == window->start_ns && !tp_grid_bridges(grid, walker->pane_ns, after_ns)))
         return TP_NEVER;
     const int64_t empty_ns = tp_grid_fillable(grid, walker->pane_ns, window->next_ns);
     return empty_ns < after_ns ? empty_ns : TP_NEVER;
-}
-
-bool tp_walker_step(tp_walker *walker, const tp_folding *folding, tp_grid *grid,
-                    const tp_window *window, void *state) {
-    if (walker->roller == NULL ||
-        !tp_roller_total(walker->roller, folding->fold, window->start_ns, state))
-        tp_fold_copy(folding->fold, state, walker->last);
-    if (walker->pane_ns > window->start_ns) {
-        walker->start_ns = window->next_ns;
-        return false;
-    }
-    tp_walker_free(walker);
-    const bool may_fill = folding->fill && walker->following_ns != TP_NEVER;
-    walker->start_ns = may_fill ? next_filled(walker, grid, window) : TP_NEVER;
-    return walker->pane_ns < window->start_ns;
 }

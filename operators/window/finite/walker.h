@@ -1,34 +1,68 @@
-/* One stock's windows in order, made from its panes: rolling, --fill and --cumulative. */
+/* Stocks' windows in order, made from their panes: rolling, --fill and --cumulative. */
 #pragma once
 
-#include "operators/window/printer.h"
 #include "operators/window/roller.h"
 
+/* One stock's part in a walk. */
 typedef struct tp_walker {
     /* Of the next window; TP_NEVER if that is the first of a pane that is yet to be taken. */
     int64_t start_ns;
-    int64_t pane_ns;          /* The last pane taken. */
-    int64_t following_ns;     /* The pane after it, or TP_NEVER. Only --fill needs it set. */
-    int32_t day;              /* Of the last pane. */
-    int32_t broken_day;       /* A trading day in which a weekend's sessions have come between. */
-    tp_roller *roller;        /* NULL while `start_ns` is TP_NEVER. */
-    _Alignas(16) char last[]; /* That pane's state; if the fold settles, the broken day's too. */
+    int64_t pane_ns;      /* The last pane taken. */
+    int64_t following_ns; /* The pane after it, or TP_NEVER. Only --fill needs it set. */
+    int32_t day;          /* Of the last pane. */
+    int32_t broken_day;   /* A trading day in which a weekend's sessions have come between. */
+    tp_cell key;          /* The owner's. */
+    /* Unless windows only roll: that pane's state. If the fold settles, the broken day's too. */
+    _Alignas(16) char last[];
 } tp_walker;
 
-size_t tp_walker_bytes(const tp_fold *fold);
-void tp_walker_init(tp_walker *walker);
-void tp_walker_free(tp_walker *walker);
+/* Stocks, numbered from 0, that go through time together. */
+typedef struct tp_walk {
+    const tp_folding *folding;
+    tp_grid *grid;
+    tp_window window;
+    tp_roller *roller; /* NULL unless windows roll. */
+    char *walkers;
+    size_t stock_count, walker_bytes;
+} tp_walk;
 
-/* Takes the stock's next pane, whose state it may change. */
-void tp_walker_take(tp_walker *walker, const tp_folding *folding, tp_grid *grid, int64_t pane_ns,
-                    void *state);
-/* Puts the total of `window`, whose panes have all been taken, in `state`, and moves on. Returns
- * whether the window is filled. */
-bool tp_walker_step(tp_walker *walker, const tp_folding *folding, tp_grid *grid,
-                    const tp_window *window, void *state);
+void tp_walk_init(tp_walk *walk, const tp_folding *folding, size_t stock_count);
+/* Starts again, as if nothing had been taken. */
+void tp_walk_reset(tp_walk *walk);
+void tp_walk_free(tp_walk *walk);
+/* What a walk takes for each stock. */
+size_t tp_walk_stock_bytes(const tp_folding *folding);
 
-/* Where to go on after the window `done`, for a pane that it did not hold. */
-TP_INLINE int64_t tp_walk_start(tp_grid *grid, const tp_window *done, int64_t pane_ns) {
-    const int64_t first_ns = tp_grid_first_window(grid, pane_ns);
-    return first_ns > done->start_ns ? first_ns : done->next_ns;
+/* The start of the next window that holds a pane which is yet to be taken. */
+int64_t tp_walk_start_for(const tp_walk *walk, int64_t pane_ns);
+/* Moves on to a window. All its panes are then taken, and then its stocks take their steps. */
+void tp_walk_move(tp_walk *walk, int64_t start_ns);
+
+/* The rarer parts of what follows. */
+void tp_walker_keep(const tp_walk *walk, tp_walker *walker, void *state);
+int64_t tp_walker_next_filled(const tp_walk *walk, const tp_walker *walker);
+
+TP_INLINE tp_walker *tp_walker_of(const tp_walk *walk, size_t stock) {
+    return (tp_walker *)(walk->walkers + stock * walk->walker_bytes);
+}
+
+/* Takes a stock's next pane, whose state it may change. */
+TP_INLINE void tp_walk_take(const tp_walk *walk, uint32_t stock, const tp_result *pane) {
+    tp_walker *walker = tp_walker_of(walk, stock);
+    walker->start_ns = walk->window.start_ns;
+    walker->pane_ns = pane->start_ns;
+    if (walk->walker_bytes > sizeof *walker) tp_walker_keep(walk, walker, (void *)pane->state);
+    if (walk->roller != NULL) tp_roller_push(walk->roller, stock, pane->start_ns, pane->state);
+}
+
+/* Gives the result of a stock whose next window this is, with its state in `space`. */
+TP_INLINE tp_result tp_walk_step(const tp_walk *walk, uint32_t stock, void *space) {
+    tp_walker *walker = tp_walker_of(walk, stock);
+    const int64_t start_ns = walk->window.start_ns;
+    if (walk->roller == NULL || !tp_roller_total(walk->roller, stock, space))
+        tp_fold_copy(walk->folding->fold, space, walker->last);
+    walker->start_ns = walker->pane_ns > start_ns ? walk->window.next_ns
+                       : walk->folding->fill      ? tp_walker_next_filled(walk, walker)
+                                                  : TP_NEVER;
+    return (tp_result){start_ns, walker->key, space, .filled = walker->pane_ns < start_ns};
 }

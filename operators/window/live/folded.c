@@ -33,14 +33,13 @@ static bool fold_add(tp_live *live, const tp_placed *placed, uint32_t from, uint
            check_sizes(live, placed, from, until, err);
 }
 
-static size_t rolled_bytes(const tp_live *live, const rolled *totals) {
-    return sizeof *totals + sizeof(tp_roller) + live->rules.fold->state_bytes +
-           tp_deque_bytes(&totals->roller->panes);
+static size_t rolled_bytes(const rolled *totals) {
+    return sizeof *totals + tp_roller_bytes(totals->roller);
 }
 
 static void fold_free_totals(tp_live *live, tp_series *series) {
     rolled *totals = series->totals;
-    live->bytes -= rolled_bytes(live, totals);
+    live->bytes -= rolled_bytes(totals);
     tp_roller_destroy(totals->roller);
     g_clear_pointer(&series->totals, g_free);
 }
@@ -56,9 +55,9 @@ static void roll(tp_live *live, tp_series *series, uint32_t owner, void *total) 
     rolled *totals = series->totals;
     if (totals == NULL) {
         series->totals = totals = g_new(rolled, 1);
-        *totals = (rolled){.roller = tp_roller_create(fold), .start_ns = TP_NEVER};
+        *totals = (rolled){.roller = tp_roller_create(fold, 1), .start_ns = TP_NEVER};
     } else {
-        live->bytes -= rolled_bytes(live, totals);
+        live->bytes -= rolled_bytes(totals);
     }
     if (window->start_ns < totals->start_ns || window->start_ns > totals->until_ns) {
         tp_roller_clear(totals->roller);
@@ -68,12 +67,13 @@ static void roll(tp_live *live, tp_series *series, uint32_t owner, void *total) 
     while (index > 0 && tp_series_pane(series, index - 1)->start_ns >= totals->until_ns) index--;
     for (; index <= owner; index++) {
         const tp_pane *pane = tp_series_pane(series, index);
-        tp_roller_push(totals->roller, fold, pane->start_ns, pane->state);
+        tp_roller_push(totals->roller, 0, pane->start_ns, pane->state);
     }
     totals->start_ns = window->start_ns;
     totals->until_ns = tp_series_pane(series, owner)->start_ns + 1;
-    tp_roller_total(totals->roller, fold, window->start_ns, total);
-    live->bytes += rolled_bytes(live, totals);
+    tp_roller_advance(totals->roller, window->start_ns);
+    tp_roller_total(totals->roller, 0, total);
+    live->bytes += rolled_bytes(totals);
 }
 
 static bool fold_write(tp_live *live, uint32_t id, uint32_t owner, tp_status status, tp_output *out,
