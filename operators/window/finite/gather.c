@@ -78,7 +78,8 @@ static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
     return MAX(plan->spills_by_key ? held / 5 * 7 : held, tp_order_bytes(table, to_read));
 }
 
-/* Lanes seldom get equal parts of the input, so up to the first spill they draw on one budget. */
+/* Lanes seldom get equal parts of the input, so they draw on one budget. While it is overdrawn,
+ * all of them spill. */
 bool tp_gather_relieve(tp_gather *gather, unsigned number, tp_error *err) {
     tp_gather_lane *lane = &gather->lanes[number];
     tp_table *table = &lane->table;
@@ -91,10 +92,13 @@ bool tp_gather_relieve(tp_gather *gather, unsigned number, tp_error *err) {
     }
     const size_t records = tp_table_bytes(table) - table->index.slot_count * sizeof(tp_table_slot);
     table->room_bytes = MIN(share - MIN(records, share), share / 3);
-    const bool full = claimed > MAX(share, LEAST_TABLE_BYTES) &&
-                      (gather->spilled || gather->claimed_bytes > budget);
-    return (!full && table->count < UINT32_MAX / 8 / gather->plan.lanes) ||
-           spill(gather, number, err);
+    const bool full =
+        claimed > MAX(share / 16, LEAST_TABLE_BYTES) && gather->claimed_bytes > budget;
+    if (!full && table->count < UINT32_MAX / 8 / gather->plan.lanes) return true;
+    const bool ok = spill(gather, number, err);
+    gather->claimed_bytes -= lane->reported_bytes;
+    lane->reported_bytes = 0;
+    return ok;
 }
 
 static bool spill_lane(void *gather, size_t lane, tp_error *err) {

@@ -110,7 +110,8 @@ static bool sort_window(lone_walk *self, tp_walker *walker, tp_error *err) {
         if (!read_pane(self, walker, err)) return false;
     }
     tp_fold_state state;
-    const tp_result result = tp_walk_step(&self->walk, 0, &state);
+    tp_result result;
+    tp_walk_step(&self->walk, 0, &state, &result);
     const size_t state_bytes = self->walk.folding->fold->state_bytes;
     state.bytes[state_bytes] = 0;
     return tp_sorter_add(self->results, 0,

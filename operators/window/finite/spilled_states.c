@@ -16,16 +16,16 @@ static void start_part(spilled_states *self, tp_sorter_part *part) {
     if (part != NULL) tp_sorter_part_next(part, &self->key, &self->value);
 }
 
-static tp_result take_first(const spilled_states *self, char *state) {
+TP_INLINE void take_first(const spilled_states *self, char *state, tp_result *result) {
     const size_t head = self->by_key ? sizeof(uint16_t) : PANE_BYTES;
     const size_t tail = self->by_key ? PANE_BYTES : 0;
     const tp_text key = self->key;
     tp_fold_copy(self->base.fold, state, self->value.data);
-    return (tp_result){.start_ns =
-                           tp_sort_key_signed(key.data + (self->by_key ? key.size - tail : 0)),
-                       .key = {.data = key.data + head, .size = (uint32_t)(key.size - head - tail)},
-                       .state = state,
-                       .filled = self->value.size > self->base.fold->state_bytes};
+    result->start_ns = tp_sort_key_signed(key.data + (self->by_key ? key.size - tail : 0));
+    result->key.data = key.data + head;
+    result->key.size = (uint32_t)(key.size - head - tail);
+    result->state = state;
+    result->filled = self->value.size > self->base.fold->state_bytes;
 }
 
 static bool fill(tp_states *base, tp_error *err) {
@@ -38,7 +38,7 @@ static bool fill(tp_states *base, tp_error *err) {
     }
     for (char *state = base->space; base->count < TP_SHEET_ROWS && self->key.data != NULL;
          state += base->fold->state_bytes) {
-        base->sheet[base->count++] = take_first(self, state);
+        take_first(self, state, &base->sheet[base->count++]);
         while (tp_sorter_part_next(self->part, &self->key, &self->value)) {
             tp_fold_state more;
             tp_fold_copy(base->fold, &more, self->value.data);

@@ -119,7 +119,7 @@ static size_t step_listed(tp_sweep *self, tp_result *results, char *states, size
         const uint32_t rank = self->listed[at];
         const tp_walker *walker = tp_walker_of(walk, rank);
         if (walker->start_ns == walk->window.start_ns) {
-            results[count] = tp_walk_step(walk, rank, states + count * state_bytes);
+            tp_walk_step(walk, rank, states + count * state_bytes, &results[count]);
             count++;
         }
         self->listed[kept] = rank;

@@ -56,7 +56,7 @@ TP_INLINE void tp_walk_take(const tp_walk *walk, uint32_t stock, const tp_result
 }
 
 /* Gives the result of a stock whose next window this is, with its state in `space`. */
-TP_INLINE tp_result tp_walk_step(const tp_walk *walk, uint32_t stock, void *space) {
+TP_INLINE void tp_walk_step(const tp_walk *walk, uint32_t stock, void *space, tp_result *result) {
     tp_walker *walker = tp_walker_of(walk, stock);
     const int64_t start_ns = walk->window.start_ns;
     if (walk->roller == NULL || !tp_roller_total(walk->roller, stock, space))
@@ -64,5 +64,8 @@ TP_INLINE tp_result tp_walk_step(const tp_walk *walk, uint32_t stock, void *spac
     walker->start_ns = walker->pane_ns > start_ns ? walk->window.next_ns
                        : walk->folding->fill      ? tp_walker_next_filled(walk, walker)
                                                   : TP_NEVER;
-    return (tp_result){start_ns, walker->key, space, .filled = walker->pane_ns < start_ns};
+    result->start_ns = start_ns;
+    result->key = walker->key;
+    result->state = space;
+    result->filled = walker->pane_ns < start_ns;
 }
