@@ -54,7 +54,7 @@ TP_INLINE void list_ends(tp_split_cursor *cursor, tag_ends *found) {
         if (G_LIKELY(is_last))
             ends = (ends & ((UINT64_C(1) << text.size) - 1)) | UINT64_C(1) << text.size;
         const uint32_t base = pieces++ << PLACE_BITS;
-        tp_mask_positions(ends, base, found->ends + count);
+        tp_mask_positions(ends, 12, base, found->ends + count);
         count += tp_mask_count(ends);
         if (G_UNLIKELY(ends == 0)) found->ends[count++] = base + long_tag_size(text, separator);
         const uint32_t taken = is_last ? (uint32_t)text.size : found->ends[count - 1] - base;

@@ -70,6 +70,46 @@ TP_INLINE uint64_t tp_bytes_at_least(tp_bytes bytes, uint8_t least) {
 #endif
 }
 
+/* Sorts ASCII bytes into kinds, a bit for each: those that one table of sixteen gives to a byte's
+ * high four bits, and the other to its low four. */
+TP_INLINE tp_bytes tp_bytes_kinds(tp_bytes bytes, const uint8_t *by_high, const uint8_t *by_low) {
+    const tp_bytes high = bytes >> 4;
+#if TP_VECTOR_BYTES == 64
+    const __m512i highs = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)by_high));
+    const __m512i lows = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)by_low));
+    return (tp_bytes)(_mm512_shuffle_epi8(highs, (__m512i)high) &
+                      _mm512_shuffle_epi8(lows, (__m512i)bytes));
+#elif TP_VECTOR_BYTES == 32
+    const __m256i highs = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)by_high));
+    const __m256i lows = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)by_low));
+    return (tp_bytes)(_mm256_shuffle_epi8(highs, (__m256i)high) &
+                      _mm256_shuffle_epi8(lows, (__m256i)bytes));
+#elif defined(__ARM_NEON) && !defined(__clang__)
+    return __builtin_shuffle(tp_bytes_load((const char *)by_high), high) &
+           __builtin_shuffle(tp_bytes_load((const char *)by_low), bytes);
+#else
+    /* Each step changes what differs from the entry before, and folds away if nothing does. */
+    typedef int8_t signed_bytes __attribute__((vector_size(TP_VECTOR_BYTES)));
+    const signed_bytes low = (signed_bytes)(bytes & 15);
+    tp_bytes highs = (tp_bytes){0} + by_high[0], lows = (tp_bytes){0} + by_low[0];
+#pragma GCC unroll 15
+    for (int8_t i = 0; i < 15; i++) {
+        highs ^= (tp_bytes)((signed_bytes)high > i) & (uint8_t)(by_high[i] ^ by_high[i + 1]);
+        lows ^= (tp_bytes)(low > i) & (uint8_t)(by_low[i] ^ by_low[i + 1]);
+    }
+    return highs & lows;
+#endif
+}
+
+/* Which bytes of a vector have none of `bits`. */
+TP_INLINE uint64_t tp_bytes_without(tp_bytes bytes, uint8_t bits) {
+#if TP_VECTOR_BYTES == 64
+    return _mm512_testn_epi8_mask((__m512i)bytes, _mm512_set1_epi8((char)bits));
+#else
+    return tp_bytes_match(bytes & bits, 0);
+#endif
+}
+
 /* Which bytes of a block are below `limit` or outside ASCII. */
 TP_INLINE uint64_t tp_block_below(const char *text, int8_t limit) {
 #if TP_VECTOR_BYTES == 64
@@ -110,6 +150,29 @@ TP_INLINE uint32_t tp_near_mask(tp_near bytes) {
 #endif
 }
 
+/* How far each byte is above its limit, both taken as unsigned; 0 if it is not. */
+TP_INLINE tp_near tp_near_excess(tp_near bytes, tp_near limits) {
+#if TP_NEAR_BYTES == 32
+    return (tp_near)_mm256_subs_epu8((__m256i)bytes, (__m256i)limits);
+#else
+    return (tp_near)((tp_bytes)bytes > (tp_bytes)limits);
+#endif
+}
+
+TP_INLINE bool tp_near_is_zero(tp_near bytes) {
+#if TP_NEAR_BYTES == 32
+    return _mm256_testz_si256((__m256i)bytes, (__m256i)bytes) != 0;
+#else
+    return (((tp_words)bytes)[0] | ((tp_words)bytes)[1]) == 0;
+#endif
+}
+
+/* a - b, wrapping. */
+TP_INLINE tp_near tp_near_subtract(tp_near a, tp_near b) {
+    typedef uint8_t unsigned_near __attribute__((vector_size(TP_NEAR_BYTES)));
+    return (tp_near)((unsigned_near)a - (unsigned_near)b);
+}
+
 /* Bit n is the parity of bits 0 to n. */
 TP_INLINE uint64_t tp_mask_parity(uint64_t mask) {
 #if defined(__PCLMUL__)
@@ -132,9 +195,11 @@ TP_INLINE unsigned tp_mask_first(uint64_t mask) {
 
 TP_INLINE unsigned tp_mask_count(uint64_t mask) { return (unsigned)__builtin_popcountll(mask); }
 
-/* Writes `base` plus the number of each set bit. May write up to 72 entries in all. */
-TP_INLINE void tp_mask_positions(uint64_t mask, uint32_t base, uint32_t *out) {
+/* Writes `base` plus the number of each set bit. May write up to 72 entries in all. `usual`, 8 or
+ * 12, is how many are done at once: enough for most blocks to need no branch on the data. */
+TP_INLINE void tp_mask_positions(uint64_t mask, int usual, uint32_t base, uint32_t *out) {
 #if TP_VECTOR_BYTES == 64
+    (void)usual;
     const __m512i numbers = _mm512_set_epi64(
         0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928, 0x2726252423222120,
         0x1F1E1D1C1B1A1918, 0x1716151413121110, 0x0F0E0D0C0B0A0908, 0x0706050403020100);
@@ -147,15 +212,33 @@ TP_INLINE void tp_mask_positions(uint64_t mask, uint32_t base, uint32_t *out) {
         packed = _mm512_alignr_epi32(packed, packed, 4);
     }
 #else
-    /* Twelve at once cover most blocks without a branch that depends on the data. */
     do {
 #pragma GCC unroll 12
-        for (int i = 0; i < 12; i++, mask &= mask - 1) {
-            uint32_t position = base + tp_mask_first(mask);
-            __asm__("" : "+r"(position)); /* Plain stores beat what the vectoriser makes of this. */
-            *out++ = position;
+        for (int i = 0; i < usual; i++, mask &= mask - 1) {
+            *out++ = base + tp_mask_first(mask);
+            __asm__("" : "+m"(out[-1])); /* Plain stores beat what the vectoriser makes of this. */
         }
     } while (mask != 0);
+#endif
+}
+
+/* Each word's forerunner; that of the first is the last of `before`. */
+TP_INLINE tp_words tp_words_earlier(tp_words words, tp_words before) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_alignr_epi64((__m512i)words, (__m512i)before, 7);
+#elif TP_VECTOR_BYTES == 32
+    return __builtin_shufflevector(before, words, 3, 4, 5, 6);
+#else
+    return __builtin_shufflevector(before, words, 1, 2);
+#endif
+}
+
+/* Shifts each word up by one, and brings in the top bit of the one in `from`. */
+TP_INLINE tp_words tp_words_shift_in(tp_words words, tp_words from) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_shldi_epi64((__m512i)words, (__m512i)from, 1);
+#else
+    return (words + words) | from >> 63;
 #endif
 }
 

@@ -12,13 +12,12 @@ void tp_page_use_table(tp_page *page, tp_table *table, const tp_columns *wanted)
         tp_json_fields_start(&page->fields, wanted, page->plan->settings->columns, &page->arena);
 }
 
-static void frame_until(tp_page *page, tp_frame *frame, uint32_t until, tp_json_place *place,
-                        bool final) {
+/* `json` is NULL for delimited text. */
+static void frame_until(tp_page *page, tp_frame *frame, const tp_json_framer *json, uint32_t until,
+                        tp_json_place *place, bool final) {
     const tp_plan *plan = page->plan;
-    if (frame->json) {
-        const tp_json_framer framer = {TP_KERNEL_PICK(plan->kernel, tp_json_parse), &page->fields,
-                                       plan->records_path};
-        tp_json_frame(frame, &framer, place, until, final);
+    if (json != NULL) {
+        tp_json_frame(frame, json, place, until, final);
         return;
     }
     tp_csv_frame(frame, plan->kernel, page->table->dialect, page->table->columns.count, until,
@@ -26,20 +25,25 @@ static void frame_until(tp_page *page, tp_frame *frame, uint32_t until, tp_json_
 }
 
 /* Each message is framed alone, so that a broken one cannot swallow the next. */
-static void frame_messages(tp_page *page, tp_frame *frame, size_t size) {
+static void frame_messages(tp_page *page, tp_frame *frame, const tp_json_framer *json,
+                           size_t size) {
     tp_json_place place = {0};
-    if (!frame->json && memchr(frame->text, '"', size) == NULL &&
+    if (json == NULL && memchr(frame->text, '"', size) == NULL &&
         memchr(frame->text, '\0', size) == NULL) {
-        frame_until(page, frame, (uint32_t)size, &place, true);
+        frame_until(page, frame, json, (uint32_t)size, &place, true);
         return;
     }
     const tp_message *message = tp_chunk_messages(page->chunk);
-    for (const tp_message *end = message + tp_chunk_message_count(page->chunk); message < end;
-         message++) {
-        if (frame->text[frame->consumed] == '\0' && frame->consumed < message->end)
+    const tp_message *const end = message + tp_chunk_message_count(page->chunk);
+    for (; message < end; message++) {
+        if (frame->text[frame->consumed] == '\0' && frame->consumed < message->end) {
             tp_frame_refuse(frame, message->end, TP_FLAW_BINARY);
-        else
-            frame_until(page, frame, message->end, &place, true);
+            continue;
+        }
+        /* A message ends its line, so none of these records runs on into the next. */
+        if (json != NULL && json->path == NULL && tp_json_frame_known_lines(frame, json))
+            while (message->end <= frame->consumed) message++;
+        frame_until(page, frame, json, message->end, &place, true);
     }
 }
 
@@ -47,13 +51,20 @@ void tp_page_frame(tp_page *page, tp_frame *frame, char *text, size_t size, tp_j
                    bool final) {
     tp_frame_start(frame, text, page->table->json);
     if (size == 0) return;
-    if (frame->json) TP_KERNEL_PICK(page->plan->kernel, tp_json_parse)->survey(frame, size);
+    const tp_kernel kernel = page->plan->kernel;
+    tp_json_tokens tokens;
+    tp_json_tokens_start(&tokens, (tp_text){text, size});
+    const tp_json_framer framer = {TP_KERNEL_PICK(kernel, tp_json_parse),
+                                   TP_KERNEL_PICK(kernel, tp_json_follow), &page->fields, &tokens,
+                                   page->plan->records_path};
+    const tp_json_framer *json = frame->json ? &framer : NULL;
     if (page->chunk->input->is_topic)
-        frame_messages(page, frame, size);
+        frame_messages(page, frame, json, size);
     else
-        frame_until(page, frame, (uint32_t)size, place, final);
-    frame->invalid_utf8 = frame->wide && !TP_KERNEL_PICK(page->plan->kernel, tp_is_utf8)(
-                                             (tp_text){text, frame->consumed});
+        frame_until(page, frame, json, (uint32_t)size, place, final);
+    frame->wide |= frame->json && tokens.ascii < frame->consumed;
+    frame->invalid_utf8 = frame->wide && !TP_KERNEL_PICK(kernel, tp_is_utf8)((tp_text){
+                                             text + tokens.ascii, frame->consumed - tokens.ascii});
 }
 
 static const char *skip_space_back(const char *start, const char *at) {

@@ -92,6 +92,36 @@ TP_INLINE uint32_t find_cell(const tp_cell *cells, uint32_t first, uint32_t unti
     return at;
 }
 
+/* For records that are next to each other and alike. False if they are not. */
+static bool even_field_column(const tp_selection *selection, int field, uint16_t number,
+                              tp_cell *out, size_t stride) {
+    typedef uint16_t cell_parts __attribute__((vector_size(sizeof(tp_cell))));
+    enum { COLUMN = offsetof(tp_cell, column) / sizeof(uint16_t) };
+    const uint32_t count = selection->count, *records = selection->records;
+    if (count < 2 || records[count - 1] - records[0] != count - 1) return false;
+    const uint32_t *firsts = tp_frame_firsts(selection->frame) + records[0],
+                   width = firsts[1] - firsts[0];
+    const tp_cell *cells = tp_frame_cells(selection->frame);
+    const uint32_t at = find_cell(cells, firsts[0], firsts[1], field);
+    if (firsts[count] - firsts[0] != count * width || at == firsts[1] ||
+        cells[at + width].column != field)
+        return false;
+    /* No record has a field twice, so as many cells of it as records are one from each. */
+    cell_parts old = {0}, change = {0}, differences = {0};
+    old[COLUMN] = (uint16_t)field;
+    change[COLUMN] = (uint16_t)field ^ number;
+    cells += at;
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < count; i++, cells += width, out += stride) {
+        cell_parts cell;
+        memcpy(&cell, cells, sizeof cell);
+        differences |= cell ^ old;
+        cell ^= change;
+        memcpy(out, &cell, sizeof cell);
+    }
+    return differences[COLUMN] == 0;
+}
+
 /* Looks first where the record before had the field, for as long as that pays. */
 static void field_column(const tp_selection *selection, int field, tp_cell model, tp_cell *out,
                          size_t stride) {
@@ -153,7 +183,8 @@ static bool read_column(tp_page *page, const tp_selection *selection, const tp_c
     case TP_FROM_FIELD:
     case TP_FROM_SIMILAR_FIELD:
         if ((field = find_field(page, column)) < 0) break;
-        field_column(selection, field, model, out, stride);
+        if (!even_field_column(selection, field, number, out, stride))
+            field_column(selection, field, model, out, stride);
         return true;
     case TP_FROM_MESSAGE_KEY:
     case TP_FROM_MESSAGE_TIME:
@@ -197,7 +228,10 @@ bool tp_page_values(tp_page *page, const tp_selection *selection, const tp_colum
                     tp_cell *out) {
     const bool found = tp_page_column(page, selection, column, out);
     if (!found || (column->origin == TP_FROM_CELL && !selection->frame->untidy)) return found;
+    const bool numbers_are_bare =
+        column->origin == TP_FROM_FIELD || column->origin == TP_FROM_SIMILAR_FIELD;
     for (tp_cell *cell = out, *end = out + selection->count; cell < end; cell++) {
+        if (numbers_are_bare && cell->kind == TP_CELL_NUMBER) continue;
         if (G_UNLIKELY(cell->size > 0 && tp_text_may_need_trim(tp_cell_text(*cell))))
             *cell = with_text(*cell, tp_text_trim(tp_cell_text(*cell)));
     }

@@ -3,6 +3,7 @@ spans several chunks, for every kernel."""
 
 import csv
 import io
+import itertools
 import json
 import random
 from decimal import ROUND_HALF_EVEN, Decimal, localcontext
@@ -114,6 +115,33 @@ class Properties(Case):
         self.write("in.jsonl", "\n".join(lines))
         for got in self.each_run("cat", "in.jsonl", "--select", "n", "--rejects", "bad.jsonl"):
             self.assert_rows(got.split()[2:], valid)
+
+    def test_one_changed_byte_among_like_records_is_read_as_python_does(self):
+        good = r'{"sy":"a\n\u00e9","n":-10.5,"z":0,"up":true,"in":{"x":null,"l":[1e-05,"b"]}}'
+        lines, records = [], []
+        for at, byte, width in itertools.product(range(1, len(good)), range(9, 127), (0, 1)):
+            line = good[:at] + chr(byte) + good[at + width :]
+            try:
+                record, end = json.JSONDecoder(parse_float=str, parse_int=str).raw_decode(line)
+            except ValueError:
+                record, end = None, len(line)
+            if end == len(line) and "\n" not in line:
+                # So many in front that it is met singly, or at any place among several.
+                padding = [good] * (len(records) % 7)
+                lines += [*padding, line]
+                records.append((len(lines), record))
+        self.write("in.jsonl", "\n".join(lines))
+        refused = [line for line, record in records if record is None]
+        for got in self.each_run("cat", "in.jsonl", "--select", "n,z", "--rejects", "bad.jsonl"):
+            rejects = self.read("bad.jsonl").split("\n")[:-1]
+            self.assert_rows([json.loads(reject)["line"] for reject in rejects], refused)
+            rows = got.split("\n")
+            for bad_so_far, (line, record) in zip(
+                itertools.accumulate(record is None for _, record in records), records, strict=True
+            ):
+                if record is not None:
+                    wanted = f"{record.get('n', '')},{record.get('z', '')}"
+                    self.assertEqual(rows[line - bad_so_far], wanted, lines[line - 1])
 
     def test_utf8_is_checked_as_python_does(self):
         rng = random.Random(3)

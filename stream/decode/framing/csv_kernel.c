@@ -87,7 +87,7 @@ TP_INLINE care scan_block(scanner *s, care taken, uint64_t within) {
         b.marks &= ~odd & (odd - 1);
         b.ends &= b.marks;
     }
-    tp_mask_positions(b.marks, s->at, s->positions + s->count);
+    tp_mask_positions(b.marks, 12, s->at, s->positions + s->count);
     rank_ends(b.ends, b.marks, s->count, s->firsts);
     s->count += tp_mask_count(b.marks);
     s->firsts += tp_mask_count(b.ends);

@@ -9,7 +9,6 @@ void tp_frame_start(tp_frame *frame, char *text, bool json) {
                         .firsts = frame->firsts,
                         .entries = frame->entries,
                         .spans = frame->spans,
-                        .stops = frame->stops,
                         .tall = frame->tall,
                         .flaws = frame->flaws};
     frame->firsts.size = frame->entries.size = frame->spans.size = 0;
@@ -23,7 +22,6 @@ void tp_frame_free(tp_frame *frame) {
     tp_buffer_free(&frame->firsts);
     tp_buffer_free(&frame->entries);
     tp_buffer_free(&frame->spans);
-    tp_buffer_free(&frame->stops);
     tp_buffer_free(&frame->tall);
     tp_buffer_free(&frame->flaws);
 }

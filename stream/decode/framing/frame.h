@@ -60,8 +60,6 @@ typedef struct tp_frame {
     uint32_t lines;    /* Line ends in what was consumed. */
     tp_buffer firsts, entries;
     tp_buffer spans; /* JSON: a tp_span for each record. */
-    /* JSON: a bit for each byte that may end a string, then one for each that is no digit. */
-    tp_buffer stops;
     tp_buffer tall;  /* Of tp_tall_record. */
     tp_buffer flaws; /* Of tp_flaw, by record. */
 

@@ -8,7 +8,6 @@ typedef struct walk {
     const tp_json_framer *framer;
     tp_frame *frame;
     tp_json_place place;
-    const char *end;
     bool starts_mid_line, final;
 } walk;
 
@@ -47,18 +46,24 @@ static void drop_cells(tp_frame *frame) {
     frame->entries.size = tp_frame_firsts(frame)[frame->count] * sizeof(tp_cell);
 }
 
+/* May take the records that follow it too. */
 static const char *take_record(walk *w, const char *at) {
     const uint32_t line = w->scan.lines;
     const bool has_fields = *at == '{' || *at == '[';
+    const tp_json_run run = w->place.in_records ? TP_RUN_OF_ELEMENTS
+                            : depth_of(w) == 0  ? TP_RUN_OF_DOCUMENTS
+                                                : TP_RUN_OF_ONE;
+    const char *end = has_fields ? w->framer->follow(&w->scan, at, depth_of(w), run) : NULL;
+    if (end != NULL) return end;
     const tp_json_parser *parser = w->framer->parser;
-    const char *end = (has_fields ? parser->record : parser->skip)(&w->scan, at, depth_of(w));
+    end = (has_fields ? parser->record : parser->skip)(&w->scan, at, depth_of(w));
     if (end == NULL) return NULL;
     if (has_fields) {
         add_record(w, at, end, line);
         return end;
     }
     /* A number at the very end may have more digits to come. */
-    if (end == w->end || depth_of(w) == 0) return fail(w, end == w->end ? end : at);
+    if (end == w->scan.end || depth_of(w) == 0) return fail(w, end == w->scan.end ? end : at);
     add_flawed(w, at, end, line, TP_FLAW_NOT_A_RECORD, (tp_text){0});
     return end;
 }
@@ -103,9 +108,7 @@ static const char *pass_members(walk *w, const char *at, bool first, const char 
         const char *key = first ? at : skip_space(w, at + 1);
         if (*key != '"') return fail(w, key);
         if ((at = w->framer->parser->skip(&w->scan, key, 0)) == NULL) return NULL;
-        tp_text name = {key + 1, (size_t)(at - key) - 2};
-        if (memchr(name.data, '\\', name.size) != NULL)
-            name = tp_json_unescape(name, w->framer->fields->arena);
+        const tp_text name = text_of(w, (tp_text){key, (size_t)(at - key)});
         if (*(at = skip_space(w, at)) != ':') return fail(w, at);
         const char *value = skip_space(w, at + 1);
         *found = wanted != NULL && (*value == '{' || *value == '[') && tp_text_is(name, wanted);
@@ -175,8 +178,10 @@ static const char *leave_records(walk *w, const char *closer) {
 static const char *take_object(walk *w, const char *at) {
     static const char *const data[] = {"data", NULL};
     const uint32_t line = w->scan.lines;
+    const char *end = w->framer->follow(&w->scan, at, 0, TP_RUN_OF_DOCUMENTS);
+    if (end != NULL) return end;
     w->scan.top_level = true;
-    const char *end = w->framer->parser->record(&w->scan, at, 0);
+    end = w->framer->parser->record(&w->scan, at, 0);
     w->scan.top_level = false;
     if (G_LIKELY(end != NULL && !w->scan.may_be_reply)) {
         add_record(w, at, end, line);
@@ -241,17 +246,17 @@ static bool continues_document(const char *line) {
 /* Takes the rest of the line as a bad record and, from a document laid out over several lines, the
  * lines that are indented further. NULL if it is too early to tell where they end. */
 static const char *take_broken(walk *w, const char *begin) {
-    const char *end = memchr(begin, '\n', (size_t)(w->end - begin));
-    const char *failed = MIN(w->scan.failed, w->end);
-    if (end == NULL || (!w->final && memchr(failed, '\n', (size_t)(w->end - failed)) == NULL))
+    const char *end = memchr(begin, '\n', (size_t)(w->scan.end - begin));
+    const char *failed = MIN(w->scan.failed, w->scan.end);
+    if (end == NULL || (!w->final && memchr(failed, '\n', (size_t)(w->scan.end - failed)) == NULL))
         return NULL;
     uint32_t lines = 1;
     const bool spread = w->scan.failed > end && *skip_space(&(walk){0}, end) != *begin;
     for (const char *next; spread && continues_document(end + 1); end = next) {
-        if ((next = memchr(end + 1, '\n', (size_t)(w->end - end - 1))) == NULL) break;
+        if ((next = memchr(end + 1, '\n', (size_t)(w->scan.end - end - 1))) == NULL) break;
         lines++;
     }
-    if (spread && !w->final && (end + 1 == w->end || continues_document(end + 1))) return NULL;
+    if (spread && !w->final && (end + 1 == w->scan.end || continues_document(end + 1))) return NULL;
     const uint32_t line = w->scan.lines;
     w->scan.lines += lines;
     failed = MIN(failed, end);
@@ -260,7 +265,8 @@ static const char *take_broken(walk *w, const char *begin) {
                cut ? (tp_text){0} : (tp_text){failed, (size_t)(end - failed)});
 
     /* An array goes on if it has a line for each element. */
-    const bool goes_on = !spread && starts_its_line(w, begin) && (!w->final || end + 1 < w->end);
+    const bool goes_on =
+        !spread && starts_its_line(w, begin) && (!w->final || end + 1 < w->scan.end);
     w->place = goes_on ? w->place : (tp_json_place){0};
     w->place.after_element = false;
     return end + 1;
@@ -276,31 +282,52 @@ static void undo(walk *w, tp_json_place place, uint32_t lines, uint32_t count) {
     drop_cells(frame);
 }
 
+/* Puts a NUL at `until`; `after_end` is to be put back. */
+static tp_json_scan start_scan(tp_frame *frame, const tp_json_framer *framer, uint32_t until) {
+    const tp_json_scan scan = {.frame = frame,
+                               .fields = framer->fields,
+                               .tokens = framer->tokens,
+                               .end = frame->text + until,
+                               .after_end = frame->text[until],
+                               .lines = frame->lines};
+    *scan.end = '\0';
+    return scan;
+}
+
+bool tp_json_frame_known_lines(tp_frame *frame, const tp_json_framer *framer) {
+    tp_json_scan scan = start_scan(frame, framer, framer->tokens->size);
+    const char *at = tp_json_skip_space(frame->text + frame->consumed, &scan.lines);
+    const char *end = at < scan.end ? framer->follow(&scan, at, 0, TP_RUN_OF_LINES) : NULL;
+    *scan.end = scan.after_end;
+    if (end == NULL) return false;
+    frame->consumed = (uint32_t)(end - frame->text);
+    frame->lines = scan.lines;
+    return true;
+}
+
 void tp_json_frame(tp_frame *frame, const tp_json_framer *framer, tp_json_place *place,
                    uint32_t until, bool final) {
-    walk w = {.scan = {.frame = frame, .fields = framer->fields, .lines = frame->lines},
+    walk w = {.scan = start_scan(frame, framer, until),
               .framer = framer,
               .frame = frame,
               .place = *place,
-              .end = frame->text + until,
               .starts_mid_line = place->mid_line,
               .final = final};
-    const char after_end = frame->text[until];
-    frame->text[until] = '\0';
     const char *at = frame->text + frame->consumed;
-    for (const char *next; (at = skip_space(&w, at)) < w.end; at = next) {
+    for (const char *next; (at = skip_space(&w, at)) < w.scan.end; at = next) {
         const tp_json_place before = w.place;
         const uint32_t lines = w.scan.lines, count = frame->count;
         if (G_LIKELY((next = take_step(&w, at)) != NULL)) continue;
         undo(&w, before, lines, count);
-        const bool unfinished = w.scan.failed >= w.end && w.scan.flaw == TP_FLAW_SYNTAX && !final;
+        const bool unfinished =
+            w.scan.failed >= w.scan.end && w.scan.flaw == TP_FLAW_SYNTAX && !final;
         if (unfinished || (next = take_broken(&w, at)) == NULL) break;
     }
     if (final && depth_of(&w) > 0) {
         add_flawed(&w, at - 1, at - 1, w.scan.lines - 1, TP_FLAW_CUT_OFF, (tp_text){0});
         w.place = (tp_json_place){0};
     }
-    frame->text[until] = after_end;
+    *w.scan.end = w.scan.after_end;
     frame->consumed = (uint32_t)(at - frame->text);
     frame->lines = w.scan.lines;
     w.place.mid_line = depth_of(&w) > 0 && !starts_its_line(&w, at);

@@ -1,19 +1,8 @@
-/* Framing JSON records. Numbers keep their text, nested fields are named `a.b`, and each field is
- * expected where the last record had it. */
+/* Framing JSON records. Numbers keep their text, and nested fields are named `a.b`. */
 #pragma once
 
-#include "stream/decode/framing/frame.h"
-
-/* The bytes that last led from the end of one value to the start of the next: `,"price":`. */
-typedef struct tp_json_link {
-    char bytes[32];
-    uint64_t mask; /* A bit for each of them; all ones if there is no guess. */
-    uint16_t size, lines;
-    uint16_t field, parent;
-} tp_json_link;
-
-enum { TP_RECENT_LINKS = 128 };
-#define TP_NO_LINK ((tp_json_link){.mask = UINT64_MAX})
+#include "stream/decode/framing/json_links.h"
+#include "stream/decode/framing/json_tokens.h"
 
 typedef enum tp_field_use {
     TP_FIELD_WANTED = 1,   /* Its values become cells. */
@@ -22,13 +11,13 @@ typedef enum tp_field_use {
 } tp_field_use;
 
 typedef struct tp_json_field {
-    tp_json_link next, child;
     uint32_t parent;
     uint32_t key_size; /* The key is the end of its name. */
     uint32_t use;      /* A set of tp_field_use. */
     uint32_t record;   /* The last that had it, and where in the cells. */
     uint32_t cell;
     uint64_t key_start; /* Its first eight bytes. */
+    const char *begin;  /* Of its array or object, while links lead through that. */
 } tp_json_field;
 
 /* The fields of one chunk's records. Number 0 is the record itself. */
@@ -38,7 +27,7 @@ typedef struct tp_json_fields {
     tp_columns columns; /* Those names. */
     tp_buffer numbered; /* Of uint32_t: the field for each position in an array. */
     uint32_t records;   /* Begun so far. */
-    tp_json_link recent[TP_RECENT_LINKS]; /* By how they start, for records in another order. */
+    tp_json_links links;
     uint16_t *slots;
     uint32_t slot_mask;
     const tp_columns *wanted; /* NULL for all. */
@@ -55,10 +44,17 @@ void tp_json_fields_free(tp_json_fields *fields);
 uint32_t tp_json_field_of(tp_json_fields *fields, uint32_t parent, tp_text key, tp_flaw_kind *flaw);
 uint32_t tp_json_field_at(tp_json_fields *fields, uint32_t position, tp_flaw_kind *flaw);
 
+TP_INLINE tp_json_field *tp_json_field_in(const tp_json_fields *fields, uint32_t number) {
+    return (tp_json_field *)fields->fields.data + number;
+}
+
 /* One pass over text that is followed by a NUL. */
 typedef struct tp_json_scan {
     tp_frame *frame;
     tp_json_fields *fields;
+    tp_json_tokens *tokens;
+    char *end;      /* The NUL, */
+    char after_end; /* and the byte that it stands in for. */
     uint32_t lines;
     uint32_t members;  /* Of the record so far. */
     bool may_be_reply; /* The record is a whole document, and has a field that a reply has. */
@@ -66,17 +62,41 @@ typedef struct tp_json_scan {
     bool is_envelope;
     tp_flaw_kind flaw;  /* Why a call gave NULL, */
     const char *failed; /* and where. */
+    tp_json_context context;
+    tp_json_gap gap;
+    const char *unknown; /* The record's links are worth learning from here on. */
 } tp_json_scan;
 
 /* `record` and `skip` take the value's first byte and return the one after its last, or NULL. */
 typedef struct tp_json_parser {
-    /* Fills in the frame's `stops` and `wide`; this comes before any `record`. */
-    void (*survey)(tp_frame *frame, size_t size);
     /* An object or an array, as cells at the end of the frame's entries. */
     const char *(*record)(tp_json_scan *scan, const char *at, unsigned depth);
     const char *(*skip)(tp_json_scan *scan, const char *at, unsigned depth);
 } tp_json_parser;
 TP_KERNEL_DECLARE(const tp_json_parser, tp_json_parse);
+
+/* Learns the scan's gap, which leads to the record's end or to a value. That is a cell of `field`,
+ * unless it is 0. */
+void tp_json_learn_link(tp_json_scan *scan, const char *end, uint32_t field, bool ends_record);
+
+typedef enum tp_json_run {
+    TP_RUN_OF_DOCUMENTS,
+    TP_RUN_OF_LINES, /* Documents with no line end inside. */
+    TP_RUN_OF_ELEMENTS,
+    TP_RUN_OF_ONE,
+} tp_json_run;
+
+/* Adds records for as long as their links are known, and returns the end of the last, or NULL if
+ * the first is for the parser. */
+typedef const char *tp_json_follower(tp_json_scan *scan, const char *at, unsigned depth,
+                                     tp_json_run run);
+TP_KERNEL_DECLARE(tp_json_follower, tp_json_follow);
+
+/* By a value's first byte. */
+TP_INLINE tp_cell_kind tp_json_kind_of(char first) {
+    if (first == '"' || first == 'n') return TP_CELL_TEXT;
+    return first >= '[' ? TP_CELL_JSON : TP_CELL_NUMBER;
+}
 
 TP_INLINE const char *tp_json_skip_space(const char *at, uint32_t *lines) {
     for (; (uint8_t)*at <= ' ' && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'); at++)
@@ -90,9 +110,10 @@ TP_INLINE const char *tp_json_fail(tp_json_scan *scan, const char *at, tp_flaw_k
     return NULL;
 }
 
-/* The text of a valid string's inside. Half a surrogate pair becomes U+FFFD. */
+/* The text of a valid string's inside, copied only if need be. Half a surrogate pair becomes
+ * U+FFFD. */
 tp_text tp_json_unescape(tp_text inside, tp_arena *arena);
-/* A valid value on one line. */
+/* A valid value on one line, likewise. */
 tp_text tp_json_join_lines(tp_text value, tp_arena *arena);
 /* An array of scalars as their texts, each ended by a NUL; false if `text` is no such array. */
 bool tp_json_list(tp_text text, tp_kernel kernel, tp_arena *arena, tp_text *list);
@@ -111,11 +132,16 @@ bool tp_json_starts_line(const char *text, const char *at, bool starts_mid_line)
 
 typedef struct tp_json_framer {
     const tp_json_parser *parser;
+    tp_json_follower *follow;
     tp_json_fields *fields;
-    char **path; /* The parts of --records, or NULL. */
+    tp_json_tokens *tokens; /* Of the frame's text. */
+    char **path;            /* The parts of --records, or NULL. */
 } tp_json_framer;
 
 /* Adds the records from `consumed` up to `until`. If `final`, the text ends with a line end and
  * `place` is left at the top. */
 void tp_json_frame(tp_frame *frame, const tp_json_framer *framer, tp_json_place *place,
                    uint32_t until, bool final);
+/* From between documents, adds such records as are known by their links and lie within a line each.
+ * Returns whether there were any. */
+bool tp_json_frame_known_lines(tp_frame *frame, const tp_json_framer *framer);

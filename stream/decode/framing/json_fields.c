@@ -8,13 +8,9 @@
 /* A cell names its field in 16 bits. */
 enum { MOST_FIELDS = UINT16_MAX, FIRST_SLOTS = 256 };
 
-static tp_json_field *field(const tp_json_fields *fields, uint32_t number) {
-    return (tp_json_field *)fields->fields.data + number;
-}
-
 static tp_text key_of(const tp_json_fields *fields, uint32_t number) {
     const tp_text name = fields->columns.names[number];
-    const size_t size = field(fields, number)->key_size;
+    const size_t size = tp_json_field_in(fields, number)->key_size;
     return (tp_text){name.data + name.size - size, size};
 }
 
@@ -23,7 +19,7 @@ TP_INLINE uint16_t *slot_of(const tp_json_fields *fields, uint32_t parent, tp_te
     const uint64_t hash = key.size <= sizeof start ? start : XXH3_64bits(key.data, key.size);
     for (uint64_t at = (hash + parent) * UINT64_C(0x9E3779B97F4A7C15) >> 44;; at++) {
         uint16_t *slot = &fields->slots[at & fields->slot_mask];
-        const tp_json_field *found = field(fields, *slot);
+        const tp_json_field *found = tp_json_field_in(fields, *slot);
         if (*slot == 0 ||
             (found->key_start == start && found->key_size == key.size && found->parent == parent &&
              (key.size <= sizeof start || tp_text_equal(key_of(fields, *slot), key))))
@@ -36,11 +32,10 @@ static void make_slots(tp_json_fields *fields, uint32_t count) {
     memset(fields->slots, 0, count * sizeof *fields->slots);
     fields->slot_mask = count - 1;
     for (uint32_t i = 1; i < fields->columns.count; i++)
-        *slot_of(fields, field(fields, i)->parent, key_of(fields, i)) = (uint16_t)i;
+        *slot_of(fields, tp_json_field_in(fields, i)->parent, key_of(fields, i)) = (uint16_t)i;
 }
 
 static uint32_t append(tp_json_fields *fields, tp_json_field added, tp_text name) {
-    added.next = added.child = TP_NO_LINK;
     tp_buffer_append(&fields->fields, &added, sizeof added);
     tp_buffer_append(&fields->names, &name, sizeof name);
     fields->columns.names = (const tp_text *)fields->names.data;
@@ -51,7 +46,7 @@ void tp_json_fields_start(tp_json_fields *fields, const tp_columns *wanted, char
                           tp_arena *arena) {
     fields->fields.size = fields->names.size = fields->numbered.size = 0;
     fields->columns.count = fields->records = 0;
-    for (size_t i = 0; i < TP_RECENT_LINKS; i++) fields->recent[i].mask = TP_NO_LINK.mask;
+    fields->links = (tp_json_links){0};
     fields->wanted = wanted;
     fields->position_names = position_names;
     fields->arena = arena;

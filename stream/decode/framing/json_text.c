@@ -46,11 +46,13 @@ static char *unescape_into(char *out, tp_text inside) {
 }
 
 tp_text tp_json_unescape(tp_text inside, tp_arena *arena) {
+    if (memchr(inside.data, '\\', inside.size) == NULL) return inside;
     char *text = tp_arena_take(arena, inside.size);
     return (tp_text){text, (size_t)(unescape_into(text, inside) - text)};
 }
 
 tp_text tp_json_join_lines(tp_text value, tp_arena *arena) {
+    if (memchr(value.data, '\n', value.size) == NULL) return value;
     char *text = tp_arena_take(arena, value.size);
     size_t size = 0;
     uint32_t lines = 0;
