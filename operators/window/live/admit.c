@@ -27,7 +27,9 @@ static bool heat(tp_live *live, uint32_t id, int64_t start_ns) {
 /* Each window's last tick says when a quiet market will have passed it. */
 static void hear_times(tp_live *live, const tp_placed *placed) {
     const tp_batch *batch = placed->batch;
-    for (uint32_t row = 0; row < batch->count; row++) {
+    const bool one_pane =
+        memcmp(placed->panes, placed->panes + 1, (batch->count - 1) * sizeof *placed->panes) == 0;
+    for (uint32_t row = one_pane ? batch->count - 1 : 0; row < batch->count; row++) {
         const int64_t pane_ns = placed->panes[row];
         if (row + 1 < batch->count && placed->panes[row + 1] == pane_ns) continue;
         tp_slot *slot =
@@ -50,7 +52,7 @@ TP_INLINE bool add_rows(tp_live *live, tp_placed *placed, bool may_announce, tp_
     const tp_key *keys = tp_keys_at(&live->keys, 0);
     void **hot = hot_states(live);
     uint32_t from = 0;
-    for (uint32_t row = 0; row < batch->count; row++) {
+    for (uint32_t row = 0, count = batch->count; row < count; row++) {
         const uint32_t id = placed->ids[row];
         if (G_UNLIKELY(keys[id].mark != placed->panes[row])) {
             if (!add_run(live, placed, &from, row, err)) return false;
@@ -63,6 +65,7 @@ TP_INLINE bool add_rows(tp_live *live, tp_placed *placed, bool may_announce, tp_
             }
         }
         placed->states[row] = hot[id];
+        __builtin_prefetch(hot[id], 1); /* Each stock's panes lie on a page of their own. */
         if (!may_announce ||
             !(live->rules.updates_each_tick || live->rules.fold->is_news(hot[id], batch, row)))
             continue;
