@@ -273,6 +273,39 @@ static void stocks_that_have_gone_make_way_at_the_memory_limit(G_GNUC_UNUSED voi
     }
 }
 
+/* As they are made, the windows of all these stocks would take three times the memory or more. */
+static void
+stocks_that_have_gone_take_little_room_and_are_still_revised(G_GNUC_UNUSED void **state) {
+    enum { STOCKS = 600, MINUTES = 40, SPAN_SECONDS = MINUTES * 60 };
+    tp_operator_create *const creates[] = {tp_avg_create, tp_bars_create};
+    for (size_t i = 0; i < G_N_ELEMENTS(creates); i++) {
+        bench *all = open_bench(creates[i], (tp_operator_settings){USUAL}, (1 + 3 * i) << 19);
+        bench *one = open_bench(creates[i], (tp_operator_settings){USUAL}, AMPLE);
+        for (int64_t second = 0; second < STOCKS * SPAN_SECONDS; second += 60) {
+            const int price = (int)(second * second % 1999993) - 1000000;
+            tick(all, (int)(second / SPAN_SECONDS), second, price);
+            if (second < SPAN_SECONDS) tick(one, 0, second, price);
+            reach(all, second);
+            reach(one, second);
+            save(all);
+        }
+        take_rows(all);
+        take_rows(one);
+        for (int64_t second = 1; second < SPAN_SECONDS; second += 60) {
+            tick(all, 0, second, 7);
+            tick(one, 0, second, 7);
+        }
+        reach(all, 0);
+        reach(one, 0);
+        const char *revised = take_rows(one);
+        assert_non_null(strstr(revised, ",2,revised"));
+        assert_string_equal(take_rows(all), revised);
+        assert_int_equal(all->notices, 0);
+        close_bench(all);
+        close_bench(one);
+    }
+}
+
 static void restarts_change_no_row(G_GNUC_UNUSED void **state) {
     tp_operator_create *const creates[] = {tp_avg_create, tp_highlow_create, tp_bars_create,
                                            tp_tags_create};
@@ -326,6 +359,7 @@ int main(void) {
         cmocka_unit_test(a_stop_leaves_windows_open_and_an_end_closes_them),
         cmocka_unit_test(state_and_saves_stay_small_over_weeks),
         cmocka_unit_test(stocks_that_have_gone_make_way_at_the_memory_limit),
+        cmocka_unit_test(stocks_that_have_gone_take_little_room_and_are_still_revised),
         cmocka_unit_test(restarts_change_no_row),
         cmocka_unit_test(an_unknown_version_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);

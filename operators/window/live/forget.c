@@ -26,10 +26,6 @@ static bool is_passed(const tp_live *live, int64_t start_ns) {
            live->moment.event_ns;
 }
 
-static bool is_finished(const tp_live *live, const tp_series *series, uint32_t index) {
-    return tp_live_owned(live, series, index, tp_series_pane(series, index)->next_ns) == TP_NEVER;
-}
-
 static void drop_oldest(tp_live *live, uint32_t id, int64_t floor_ns) {
     tp_series *series = tp_live_series(live, id);
     tp_pane *pane = tp_series_pane(series, 0);
@@ -56,7 +52,8 @@ static bool forget_oldest(tp_live *live, uint32_t id, __int128 until_ns) {
     const uint32_t base = next_base(live, series);
     if (base >= series->panes.count) return false;
     const int64_t base_ns = tp_series_pane(series, base)->start_ns;
-    if (base_ns > until_ns || !is_finished(live, series, base - 1) || !is_passed(live, base_ns))
+    if (base_ns > until_ns || !tp_live_is_finished(live, series, base - 1) ||
+        !is_passed(live, base_ns))
         return false;
     for (uint32_t i = 0; i < base; i++) drop_oldest(live, id, base_ns);
     return true;
@@ -94,13 +91,14 @@ static void forget_series(tp_live *live, uint32_t id) {
 /* Forgets a series' closed windows up to `cut_ns`, and returns whether there were any. */
 static bool shed_series(tp_live *live, uint32_t id, int64_t cut_ns) {
     tp_series *series = tp_live_series(live, id);
+    const bool was_packed = tp_live_unpack(live, series);
     const uint32_t before = series->panes.count;
     while (forget_oldest(live, id, cut_ns)) continue;
     if (series->panes.count == 1) {
         const int64_t start_ns = tp_series_pane(series, 0)->start_ns;
         const int64_t lasts_ns = live->rules.fold->settle != NULL ? LONGEST_TRADING_DAY_NS : 0;
-        if (start_ns <= cut_ns && is_finished(live, series, 0) && is_passed(live, start_ns) &&
-            start_ns + 2 * lasts_ns <= live->moment.event_ns)
+        if (start_ns <= cut_ns && tp_live_is_finished(live, series, 0) &&
+            is_passed(live, start_ns) && start_ns + 2 * lasts_ns <= live->moment.event_ns)
             drop_oldest(live, id, start_ns + lasts_ns);
     }
     const bool shed = series->panes.count < before;
@@ -111,6 +109,7 @@ static bool shed_series(tp_live *live, uint32_t id, int64_t cut_ns) {
     else if (shed)
         tp_deque_trim(&series->panes);
     live->bytes += tp_deque_bytes(&series->panes);
+    if (was_packed && series->exists) tp_live_pack(live, series);
     return shed;
 }
 
@@ -121,10 +120,11 @@ static size_t bytes_held(const tp_live *live) {
 }
 
 /* An even sample of the starts of the panes behind the clock, sorted. */
-static size_t sample_panes(const tp_live *live, tp_ranked *samples) {
+static size_t sample_panes(tp_live *live, tp_ranked *samples) {
     size_t count = 0, stride = 1, seen = 0;
     for (uint32_t id = 0; id < live->series.size / sizeof(tp_series); id++) {
-        const tp_series *series = tp_live_series(live, id);
+        tp_series *series = tp_live_series(live, id);
+        const bool was_packed = tp_live_unpack(live, series);
         for (uint32_t index = 0; index < series->panes.count; index++) {
             const int64_t start_ns = tp_series_pane(series, index)->start_ns;
             if (start_ns >= live->moment.event_ns || seen++ % stride != 0) continue;
@@ -133,6 +133,7 @@ static size_t sample_panes(const tp_live *live, tp_ranked *samples) {
             for (count = 0; count < SAMPLES / 2; count++) samples[count] = samples[2 * count];
             stride *= 2;
         }
+        if (was_packed) tp_live_pack(live, series);
     }
     tp_radix_by_number(samples, samples + SAMPLES, count);
     return count;
@@ -156,6 +157,7 @@ static bool shed(tp_live *live, size_t aim_bytes) {
 }
 
 void tp_live_keep_to_memory(tp_live *live) {
+    tp_live_pack_dormant(live);
     if (bytes_held(live) <= live->shed_at_bytes) return;
     const size_t limit = live->rules.memory_bytes;
     if (shed(live, limit / 8 * 7) && !live->told_of_shedding) {

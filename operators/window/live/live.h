@@ -23,6 +23,9 @@ typedef struct tp_series {
     int64_t floor_ns; /* Windows up to this one are forgotten. TP_NO_TIME if none are. */
     void *totals;     /* The subject's, for rolling. */
     bool exists, unsaved, stored;
+    bool stirred; /* It has had a tick since the last search for dormant series. */
+    uint32_t
+        packed_bytes; /* If not 0, it is dormant: `panes` is empty, and its block holds these. */
     tp_streak streak;
 } tp_series;
 
@@ -79,7 +82,8 @@ struct tp_live {
     size_t bytes; /* Of panes and totals. Subjects add what they allocate. */
     size_t shed_at_bytes;
     bool told_of_shedding, told_of_excess;
-    int64_t *floors; /* Of series that were forgotten whole, by a hash of the key. */
+    int64_t panes_until_search; /* To be made, before the next search for dormant series. */
+    int64_t *floors;            /* Of series that were forgotten whole, by a hash of the key. */
 
     bool saves, floors_unsaved, zoned_stored;
     tp_buffer unsaved; /* Of tp_ranked: a series, and a pane's start or TP_NO_TIME. */

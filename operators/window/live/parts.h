@@ -24,6 +24,9 @@ tp_pane *tp_live_insert_pane(tp_live *live, tp_series *series, uint32_t index, i
 /* A pane's first window from `start_ns` on, or TP_NEVER if it owns no more. */
 int64_t tp_live_owned(const tp_live *live, const tp_series *series, uint32_t index,
                       int64_t start_ns);
+TP_INLINE bool tp_live_is_finished(const tp_live *live, const tp_series *series, uint32_t index) {
+    return tp_live_owned(live, series, index, tp_series_pane(series, index)->next_ns) == TP_NEVER;
+}
 /* Puts the pane's next window on the agenda, and returns its slot or NULL. */
 tp_slot *tp_live_schedule(tp_live *live, uint32_t id, uint32_t index);
 TP_NODISCARD bool tp_live_write(tp_live *live, uint32_t id, uint32_t owner, int64_t start_ns,
@@ -37,6 +40,12 @@ TP_NODISCARD bool tp_live_revise(tp_live *live, tp_output *out, tp_error *err);
 void tp_live_forget_behind(tp_live *live, uint32_t id, uint32_t index, int64_t start_ns);
 void tp_live_keep_to_memory(tp_live *live);
 int64_t tp_live_floor_of(const tp_live *live, uint32_t id);
+
+/* dormant.c. Packs the series that have had no tick for a while, if it is time to look. */
+void tp_live_pack_dormant(tp_live *live);
+/* Returns whether the series was packed. Then it may be packed again, unless it gets a tick. */
+bool tp_live_unpack(tp_live *live, tp_series *series);
+void tp_live_pack(tp_live *live, tp_series *series);
 
 /* save.c. Has a pane, or with NULL the series, removed by the next save. */
 void tp_live_mark_dropped(tp_live *live, uint32_t id, const tp_pane *pane);

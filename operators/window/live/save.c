@@ -111,7 +111,8 @@ static bool put_unsaved(tp_live *live, tp_ranked entry, tp_store *store, tp_erro
 static void start_saving(tp_live *live) {
     live->saves = true;
     for (uint32_t id = 0; id < live->series.size / sizeof(tp_series); id++) {
-        const tp_series *series = tp_live_series(live, id);
+        tp_series *series = tp_live_series(live, id);
+        tp_live_unpack(live, series);
         if (series->exists) tp_live_mark_unsaved(live, id, NULL);
         for (uint32_t index = 0; index < series->panes.count; index++)
             tp_live_mark_unsaved(live, id, tp_series_pane(series, index));

@@ -50,6 +50,8 @@ tp_series *tp_live_open_series(tp_live *live, uint32_t id) {
                                   (uint32_t)(sizeof(tp_pane) + live->rules.fold->state_bytes),
                               .floor_ns = tp_live_floor_of(live, id),
                               .exists = true};
+    if (G_UNLIKELY(series->packed_bytes > 0)) tp_live_unpack(live, series);
+    series->stirred = true;
     return series;
 }
 
@@ -57,6 +59,7 @@ tp_pane *tp_live_insert_pane(tp_live *live, tp_series *series, uint32_t index, i
     live->bytes -= tp_deque_bytes(&series->panes);
     tp_pane *pane = memset(tp_deque_insert(&series->panes, index), 0, series->panes.item_bytes);
     live->bytes += tp_deque_bytes(&series->panes);
+    live->panes_until_search--;
     pane->start_ns = start_ns;
     pane->first_ns = pane->next_ns = tp_grid_first_window(tp_live_grid(live), start_ns);
     /* It takes over windows from the pane before, which may have closed some of them. */
