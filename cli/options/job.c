@@ -43,10 +43,27 @@ static const char *find_string_cutter(tp_text text) {
     return NULL;
 }
 
+/* cJSON would read the stock 000001 as the number 1. */
+static const char *find_zero_led_number(tp_text text) {
+    bool in_string = false;
+    for (const char *c = text.data, *end = c + text.size; c + 1 < end; c++) {
+        in_string ^= *c == '"';
+        c += *c == '\\';
+        if (!in_string && *c == '0' && g_ascii_isdigit(c[1]) && c > text.data &&
+            strchr(":,[ \t\r\n", c[-1]) != NULL)
+            return c;
+    }
+    return NULL;
+}
+
 static cJSON *parse_json(tp_text text, tp_error *err) {
     const char *at = find_string_cutter(text);
     if (at != NULL) {
         refuse_at(text, at, "a NUL character or a broken \\u escape", err);
+        return NULL;
+    }
+    if ((at = find_zero_led_number(text)) != NULL) {
+        refuse_at(text, at, "a number would lose its leading zero; write it in quotes", err);
         return NULL;
     }
     at = text.data;

@@ -109,10 +109,28 @@ static bool has_long_tag(tp_text tags, tp_text separator) {
     return false;
 }
 
+/* Python prints a list, and so pandas saves one, with other quotes than JSON's. */
+static tp_text requote(tp_text list, tp_arena *arena) {
+    char *text = memcpy(tp_arena_take(arena, list.size), list.data, list.size), open = 0;
+    for (char *at = text; at < text + list.size; at++) {
+        if (open == 0 ? *at != '\'' && *at != '"' : *at != open) continue;
+        open = open == 0 ? *at : 0;
+        *at = '"';
+    }
+    return (tp_text){text, list.size};
+}
+
+static bool read_list(const tp_conversion *c, tp_text text, tp_text *list) {
+    tp_arena *arena = &c->page->arena;
+    const tp_kernel kernel = c->page->plan->kernel;
+    return text.size > 0 && text.data[0] == '[' &&
+           (tp_json_list(text, kernel, arena, list) ||
+            tp_json_list(requote(text, arena), kernel, arena, list));
+}
+
 static void convert_odd_tags(const tp_conversion *c, tp_cell *cell) {
-    tp_text list = tp_text_trim(tp_cell_text(*cell));
-    const bool is_list = list.size > 0 && list.data[0] == '[' &&
-                         tp_json_list(list, c->page->plan->kernel, &c->page->arena, &list);
+    tp_text list;
+    const bool is_list = read_list(c, tp_text_trim(tp_cell_text(*cell)), &list);
     if (is_list)
         *cell = (tp_cell){.data = list.data, .size = (uint32_t)list.size, .kind = TP_CELL_JSON};
     else if (cell->kind == TP_CELL_JSON)

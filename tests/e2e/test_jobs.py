@@ -98,6 +98,7 @@ class Jobs(Case):
             ('{"operators": [\n{"operator": "avg"},]}', "job.json", "line 2"),
             (job_of(avg) + "{}", "not valid JSON"),
             ("", "not valid JSON"),
+            ('{"set": "a=\\": 01", "stock": [600000, 000001]}', "column 39", "leading zero"),
             (" " * (2 << 20), "limit"),
         ]:
             with self.subTest(job[:200]):

@@ -102,6 +102,10 @@ class Windows(Case):
         posts = '{"tags":["a,b"," c ","-",""]}\n{"tags":"c,d"}\n{"tags":[]}\n'
         self.assertEqual(self.output("tags", "--bare", stdin=posts), 'c,2\n"a,b",1\nd,1\n')
 
+    def test_a_list_as_pandas_saves_it_is_an_array(self):
+        rows = """id,tags\n1,"['a,b', 'c']"\n2,"[""it's"", 'c']"\n3,[]\n4,[d\n"""
+        self.assertEqual(self.output("tags", "--bare", stdin=rows), 'c,2\n[d,1\n"a,b",1\nit\'s,1\n')
+
     def test_a_file_with_no_time_goes_by_arrival_and_says_so(self):
         done = self.call("tags", self.write("in.csv", "id,tags\n1,a\n"), "--window", "1d")
         self.assertEqual((done.returncode, done.stdout[-7:]), (0, ",1,a,1\n"))

@@ -88,6 +88,13 @@ static int64_t take_fourth_field(tp_text *rest, tp_clock_text *clock) {
     return millis * TP_MILLISECOND;
 }
 
+/* What follows the hour. Only with seconds do 9.30.05 and 09-30-05 differ from other numbers. */
+static char clock_mark(tp_text rest) {
+    const bool other = rest.size > 3 && (rest.data[0] == '.' || rest.data[0] == '-') &&
+                       rest.data[3] == rest.data[0];
+    return other ? rest.data[0] : ':';
+}
+
 tp_time_fault tp_take_clock(tp_text *rest, tp_reading *reading) {
     const size_t digits = tp_count_digits(*rest);
     if (digits > 2) return take_clock_of_digits(rest, digits, reading);
@@ -96,10 +103,11 @@ tp_time_fault tp_take_clock(tp_text *rest, tp_reading *reading) {
     tp_clock_text *clock = &reading->clock;
     *clock = (tp_clock_text){.kind = TP_CLOCK_COLONS, .start = rest->data};
     int hour = 0, minute = 0, second = 0;
-    if (!tp_take_number(rest, 1, 2, &hour) || !tp_take_char(rest, ':') ||
-        !tp_take_number(rest, 2, 2, &minute))
-        return TP_TIME_UNKNOWN;
-    clock->has_seconds = tp_take_char(rest, ':');
+    if (!tp_take_number(rest, 1, 2, &hour)) return TP_TIME_UNKNOWN;
+    const char mark = clock_mark(*rest);
+    if (mark != ':') clock->kind = TP_CLOCK_IRREGULAR;
+    if (!tp_take_char(rest, mark) || !tp_take_number(rest, 2, 2, &minute)) return TP_TIME_UNKNOWN;
+    clock->has_seconds = tp_take_char(rest, mark);
     if (clock->has_seconds && !tp_take_number(rest, 2, 2, &second)) return TP_TIME_UNKNOWN;
     clock->whole = (uint8_t)(rest->data - clock->start);
     int64_t nanos = take_marked_fraction(rest, clock);

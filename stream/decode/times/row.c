@@ -31,18 +31,48 @@ static tp_time_fault read_clock_digits(const tp_time_reader *reader, tp_text tex
     return fault;
 }
 
-/* Databases and pandas give a time of day a date such as these. */
+/* Databases, spreadsheets and pandas give a time of day a date such as these, in any order. */
+static bool is_placeholder(const int figures[3]) {
+    static const tp_date dates[] = {{1, 1, 1},    {1899, 12, 30}, {1899, 12, 31}, {1900, 1, 0},
+                                    {1900, 1, 1}, {1904, 1, 1},   {1970, 1, 1}};
+    const bool year_first = figures[0] > figures[2];
+    const int year = figures[year_first ? 0 : 2];
+    const int one = figures[1], other = figures[year_first ? 2 : 0];
+    for (const tp_date *date = dates; date < dates + G_N_ELEMENTS(dates); date++)
+        if (year == date->year && MIN(one, other) == MIN(date->month, date->day) &&
+            MAX(one, other) == MAX(date->month, date->day))
+            return true;
+    return false;
+}
+
 static void skip_placeholder_date(tp_text *text) {
-    if (text->size > 11 && (text->data[10] == ' ' || text->data[10] == 'T') &&
-        (tp_take_word(text, "1899-12-30") || tp_take_word(text, "1899-12-31") ||
-         tp_take_word(text, "1900-01-01") || tp_take_word(text, "1970-01-01")))
-        tp_take_char(text, *text->data);
+    tp_text rest = *text;
+    int figures[3];
+    size_t most_digits = 0;
+    for (int i = 0; i < 3; i++) {
+        most_digits = MAX(most_digits, tp_count_digits(rest));
+        if (!tp_take_number(&rest, 1, 4, &figures[i]) || rest.size < 2 ||
+            strchr(i < 2 ? "-/." : " T", *rest.data) == NULL)
+            return;
+        tp_take_char(&rest, *rest.data);
+    }
+    if (most_digits == 4 && is_placeholder(figures)) *text = rest;
+}
+
+/* Beside a date column, 9.30.05 and 09-30-05 are no dates of 2005. */
+static bool read_marked_clock(tp_text text, tp_reading *reading) {
+    tp_reading clock = *reading;
+    if (tp_count_digits(text) > 2 || tp_take_clock(&text, &clock) != TP_TIME_READ || text.size > 0)
+        return false;
+    *reading = clock;
+    return true;
 }
 
 static tp_time_fault read_freely(const tp_time_reader *reader, tp_text text, tp_reading *reading) {
     const bool dated = reader->cells.date != NULL;
     if (dated) skip_placeholder_date(&text);
     const size_t digits = tp_whole_digits(text);
+    if (digits == 0 && dated && read_marked_clock(text, reading)) return TP_TIME_READ;
     if (digits == 0) return tp_read_stamp(text, reader->order, reading);
     const tp_clock_digits width =
         reader->learned || reader->digits != TP_WHOLE_STAMPS ? reader->digits : usual_width(digits);
