@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -63,13 +62,6 @@ class RunningCase(Case):
 
     def rename(self, old, new):
         (self.folder / old).rename(self.folder / new)
-
-    def free_port(self):
-        """It stays bound, so that no other test is given it, but a server may listen on it."""
-        holder = self.enterContext(socket.socket())
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        return holder.getsockname()[1]
 
     def until(self, run, condition):
         """Waits for `condition`, and fails if the run ends first."""

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import socket
 import subprocess
 import tempfile
 import unittest
@@ -43,6 +44,13 @@ class Case(unittest.TestCase):
 
     def read(self, name):
         return (self.folder / name).read_bytes().decode()
+
+    def free_port(self):
+        """It stays bound, so that no other test is given it, but a server may listen on it."""
+        holder = self.enterContext(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
 
     def call(self, *args, stdin=b"", env=None, timeout=120):
         """Runs tickpipe; the result's stdout and stderr are text."""
