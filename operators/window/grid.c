@@ -215,6 +215,9 @@ int64_t tp_grid_fillable(tp_grid *grid, int64_t pane_ns, int64_t start_ns) {
 }
 
 bool tp_grid_bridges(tp_grid *grid, int64_t pane_ns, int64_t after_ns) {
+    /* Most gaps are far too short for a change of the clock to matter. */
+    const int64_t length_ns = grid->rules.step_ns * grid->rules.steps;
+    if (after_ns < pane_ns + (TP_DAY / 2 - length_ns)) return true;
     const tp_window before = tp_grid_window(grid, pane_ns);
     return tp_fill_bridges(pane_ns, before.end_ns, tp_grid_fillable(grid, pane_ns, before.next_ns),
                            after_ns, edge_ahead(grid, after_ns, (uint64_t)grid->rules.steps));

@@ -15,6 +15,8 @@ void *tp_prefer_huge_pages(void *block) {
     return block;
 }
 
+void tp_return_freed_memory(void) { malloc_trim(0); }
+
 /* The data starts a cache line. The byte before its padding says how far it was moved for that. */
 static char *block_of(const tp_buffer *buffer) {
     return buffer->data != NULL ? buffer->data - TP_PADDING - buffer->data[-TP_PADDING - 1] : NULL;

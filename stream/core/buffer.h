@@ -13,6 +13,8 @@ typedef struct tp_buffer {
 /* Asks for huge pages under a large block from the allocator, before it is first written: they take
  * far fewer faults and address misses. Returns `block`. */
 void *tp_prefer_huge_pages(void *block);
+/* The allocator keeps what growing buffers have left behind, which counts against --memory. */
+void tp_return_freed_memory(void);
 
 void tp_buffer_grow(tp_buffer *buffer, size_t extra);
 void tp_buffer_free(tp_buffer *buffer);

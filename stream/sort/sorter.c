@@ -27,6 +27,7 @@ struct tp_sorter {
     pthread_mutex_t runs_lock;
     GArray *runs;
     tp_merge *merge;
+    guint first_merged; /* Earlier runs have gone into later ones. */
     unsigned lane_count;
     sorter_lane lanes[];
 };
@@ -170,6 +171,7 @@ static bool open_runs(tp_sorter *sorter, tp_error *err) {
         tp_merge *merge = merge_runs(sorter, &first, &total);
         if (first == sorter->runs->len) {
             sorter->merge = merge;
+            sorter->first_merged = released;
             return true;
         }
         if (!write_run(merge, &total, err)) return false;
@@ -190,6 +192,13 @@ bool tp_sorter_sort(tp_sorter *sorter, tp_pool *pool, tp_error *err) {
     for (unsigned i = 0; i < sorter->lane_count; i++)
         tp_merge_add_pile(sorter->merge, &sorter->lanes[i].pile);
     return true;
+}
+
+void tp_sorter_rewind(tp_sorter *sorter) {
+    assert(sorter->runs->len > 0);
+    guint first = sorter->first_merged;
+    tp_merge_destroy(sorter->merge);
+    sorter->merge = merge_runs(sorter, &first, &(tp_sorted_run){0});
 }
 
 TP_INLINE void open_record(const char *record, tp_text *key, tp_text *value) {

@@ -20,6 +20,8 @@ TP_NODISCARD bool tp_sorter_extend_run(tp_sorter *sorter, unsigned lane, tp_text
 TP_NODISCARD bool tp_sorter_end_run(tp_sorter *sorter, unsigned lane, tp_error *err);
 /* Ends the adding. On the engine's thread, as is what follows. One lane needs no pool. */
 TP_NODISCARD bool tp_sorter_sort(tp_sorter *sorter, tp_pool *pool, tp_error *err);
+/* Goes back to the first record. Only for a sorter that was given a run. */
+void tp_sorter_rewind(tp_sorter *sorter);
 /* Gives the next record, padded and valid until the next call; `key->data` is NULL at the end. */
 TP_NODISCARD bool tp_sorter_next(tp_sorter *sorter, tp_text *key, tp_text *value, tp_error *err);
 

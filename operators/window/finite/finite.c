@@ -111,17 +111,14 @@ static void finite_destroy(tp_operator *op) {
 }
 
 static tp_gather_plan plan_for(const tp_folding *folding, const tp_operator_setup *setup) {
-    const size_t state_bytes = folding->fold->state_bytes;
-    const bool walks = tp_folding_walks(folding);
     tp_gather_plan plan = {.fold = folding->fold,
-                           .spills_by_key = walks,
                            .lanes = setup->lanes,
-                           .memory_bytes = setup->memory_bytes};
-    if (walks) plan.reader_key_bytes = tp_walk_stock_bytes(folding) + 3 * sizeof(tp_ranked);
-    if (folding->fill) plan.reader_record_bytes = sizeof(int64_t);
+                           .memory_bytes = setup->memory_bytes,
+                           .reader_pane_bytes = tp_walk_pane_bytes(folding),
+                           .held_panes = (size_t)folding->rules.steps};
+    if (tp_folding_walks(folding))
+        plan.reader_key_bytes = tp_walk_stock_bytes(folding) + 2 * sizeof(tp_ranked);
     if (folding->refuses_totals) plan.reader_key_bytes += sizeof(tp_streak);
-    if (folding->rules.steps > 1) plan.held_panes = 2 * (size_t)folding->rules.steps;
-    plan.reader_pane_bytes = sizeof(tp_rolled_pane) + state_bytes;
     return plan;
 }
 

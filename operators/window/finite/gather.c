@@ -1,6 +1,6 @@
 #include "operators/window/finite/gather.h"
 
-enum { AHEAD = 12, LEAST_TABLE_BYTES = 16 << 10 };
+enum { LEAST_TABLE_BYTES = 16 << 10 };
 
 void tp_gather_init(tp_gather *gather, const tp_gather_plan *plan) {
     *gather = (tp_gather){
@@ -21,61 +21,33 @@ void tp_gather_free(tp_gather *gather) {
     tp_sorter_destroy(gather->sorter);
 }
 
-/* The table's own sort is much quicker than the sorter's. */
-static bool spill_by_pane(tp_gather *gather, unsigned lane, tp_buffer *key, tp_error *err) {
+static bool spill(tp_gather *gather, unsigned lane, tp_error *err) {
     const tp_fold *fold = gather->plan.fold;
+    tp_table *table = &gather->lanes[lane].table;
+    gather->spilled = true;
     tp_order order;
-    tp_order_init(&order, &(tp_table *){&gather->lanes[lane].table}, 1, NULL);
-    tp_states *reader = tp_states_of_order(fold, &order, NULL);
+    tp_order_init(&order, &table, 1, NULL);
+    tp_states *states = tp_states_of_order(fold, &order, NULL);
+    tp_buffer key = {0};
     bool ok = true;
-    for (const tp_result *next; ok && (ok = tp_states_next(reader, &next, err)) && next != NULL;)
+    for (const tp_result *next; ok && (ok = tp_states_next(states, &next, err)) && next != NULL;)
         ok = tp_sorter_extend_run(gather->sorter, lane,
-                                  tp_spill_key(key, false, next->start_ns, next->key),
+                                  tp_spill_key(&key, false, next->start_ns, next->key),
                                   (tp_text){next->state, fold->state_bytes}, err);
-    tp_states_close(reader);
+    tp_buffer_free(&key);
+    tp_states_close(states);
     tp_order_free(&order);
+    tp_table_free(table);
     return ok && tp_sorter_end_run(gather->sorter, lane, err);
 }
 
-static bool spill_by_key(tp_gather *gather, unsigned lane, tp_buffer *key, tp_error *err) {
-    const tp_fold *fold = gather->plan.fold;
-    tp_table *table = &gather->lanes[lane].table;
-    tp_table_drop_index(table);
-    const uint32_t *ids = (const uint32_t *)table->ids.data;
-    const tp_ranked *runs = (const tp_ranked *)table->runs.data;
-    for (uint32_t record = 0, run = 0; record < table->count; record++) {
-        run += run + 1 < tp_table_run_count(table) && runs[run + 1].ref == record;
-        if (record + AHEAD < table->count)
-            __builtin_prefetch(tp_keys_at(&table->keys, ids[record + AHEAD]));
-        tp_fold_state state;
-        tp_fold_take(fold, &state, tp_table_state_at(table, record));
-        const tp_text sort_key = tp_spill_key(key, true, tp_ranked_time(runs[run].number),
-                                              tp_keys_cell(&table->keys, ids[record]));
-        if (!tp_sorter_add(gather->sorter, lane, sort_key,
-                           (tp_text){state.bytes, fold->state_bytes}, err))
-            return false;
-    }
-    return true;
-}
-
-static bool spill(tp_gather *gather, unsigned lane, tp_error *err) {
-    gather->spilled = true;
-    tp_buffer key = {0};
-    const bool ok =
-        (gather->plan.spills_by_key ? spill_by_key : spill_by_pane)(gather, lane, &key, err);
-    tp_buffer_free(&key);
-    tp_table_free(&gather->lanes[lane].table);
-    return ok;
-}
-
-/* A table that never spills is sorted and read where it lies, and the sorter's share stays unused.
- * One that spills by key must leave that share free. */
+/* The most that a table will take, whether it spills or is read where it lies. */
 static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
-    const size_t held = tp_table_bytes(table), records = tp_table_most_records(table);
+    const size_t held =
+        MIN(tp_table_most_records(table), tp_table_pane_limit(table) * plan->held_panes);
     const size_t to_read =
-        table->keys.count * plan->reader_key_bytes + records * plan->reader_record_bytes +
-        MIN(records, tp_table_pane_limit(table) * plan->held_panes) * plan->reader_pane_bytes;
-    return MAX(plan->spills_by_key ? held / 5 * 7 : held, tp_order_bytes(table, to_read));
+        table->keys.count * plan->reader_key_bytes + held * plan->reader_pane_bytes;
+    return MAX(tp_table_bytes(table), tp_order_bytes(table, to_read));
 }
 
 /* Lanes seldom get equal parts of the input, so they draw on one budget. While it is overdrawn,
@@ -87,7 +59,9 @@ bool tp_gather_relieve(tp_gather *gather, unsigned number, tp_error *err) {
     const size_t budget = whole - MIN(charged, whole / 2), share = budget / gather->plan.lanes;
     const size_t claimed = bytes_claimed(&gather->plan, table);
     if (claimed > lane->reported_bytes + share / 64) {
-        gather->claimed_bytes += claimed - lane->reported_bytes;
+        const size_t more = claimed - lane->reported_bytes, nearly_all = budget / 8 * 7;
+        const size_t before = atomic_fetch_add(&gather->claimed_bytes, more);
+        if (before < nearly_all && before + more >= nearly_all) tp_return_freed_memory();
         lane->reported_bytes = claimed;
     }
     const size_t records = tp_table_bytes(table) - table->index.slot_count * sizeof(tp_table_slot);
@@ -117,8 +91,8 @@ bool tp_gather_sort(tp_gather *gather, tp_pool *pool, tp_error *err) {
 }
 
 tp_states *tp_gather_open(const tp_gather *gather) {
-    const tp_gather_plan *plan = &gather->plan;
-    return gather->spilled
-               ? tp_states_of_sorter(plan->fold, plan->spills_by_key, gather->sorter, NULL)
-               : tp_states_of_order(plan->fold, &gather->order, NULL);
+    const tp_fold *fold = gather->plan.fold;
+    if (!gather->spilled) return tp_states_of_order(fold, &gather->order, NULL);
+    tp_sorter_rewind(gather->sorter);
+    return tp_states_of_sorter(fold, false, gather->sorter, NULL);
 }

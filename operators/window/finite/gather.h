@@ -6,12 +6,11 @@
 
 typedef struct tp_gather_plan {
     const tp_fold *fold;
-    bool spills_by_key; /* After a spill, the order is by key and then pane. */
     unsigned lanes;
     size_t memory_bytes;
-    /* What the reader will need if nothing spills: for each key, for each record, and for each
-     * record in a window of `held_panes`. */
-    size_t reader_key_bytes, reader_record_bytes, reader_pane_bytes, held_panes;
+    /* What the reader will need if nothing spills: for each key, and for each record in a window
+     * of `held_panes`. */
+    size_t reader_key_bytes, reader_pane_bytes, held_panes;
 } tp_gather_plan;
 
 typedef struct tp_gather_lane {
@@ -40,5 +39,5 @@ TP_INLINE size_t tp_gather_spare_bytes(const tp_gather *gather) {
 TP_NODISCARD bool tp_gather_relieve(tp_gather *gather, unsigned lane, tp_error *err);
 /* Ends the adding. */
 TP_NODISCARD bool tp_gather_sort(tp_gather *gather, tp_pool *pool, tp_error *err);
-/* Reads all the states, once they are sorted. */
+/* Reads all the states from the start, once they are sorted. One reader at a time. */
 tp_states *tp_gather_open(const tp_gather *gather);

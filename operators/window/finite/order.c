@@ -5,14 +5,18 @@ enum { DENSE = 8, SAMPLES_A_PART = 8 };
 
 static tp_cell key_of(const void *keys, uint32_t id) { return tp_keys_cell(keys, id); }
 
+tp_ranked *tp_order_sort_keys(const tp_keys *keys) {
+    tp_ranked *sorted = tp_prefer_huge_pages(g_new(tp_ranked, keys->count));
+    g_autofree tp_ranked *spare = tp_prefer_huge_pages(g_new(tp_ranked, keys->count));
+    for (uint32_t id = 0; id < keys->count; id++) sorted[id] = (tp_ranked){.ref = id};
+    tp_radix_by_text(sorted, spare, keys->count, key_of, keys);
+    return sorted;
+}
+
 static void sort_keys(void *state, size_t number, G_GNUC_UNUSED unsigned lane) {
     tp_sorted_table *sorted = &((tp_order *)state)->tables[number];
-    const tp_keys *keys = &sorted->table->keys;
     tp_table_drop_index(sorted->table);
-    sorted->keys = tp_prefer_huge_pages(g_new(tp_ranked, keys->count));
-    g_autofree tp_ranked *spare = tp_prefer_huge_pages(g_new(tp_ranked, keys->count));
-    for (uint32_t id = 0; id < keys->count; id++) sorted->keys[id] = (tp_ranked){.ref = id};
-    tp_radix_by_text(sorted->keys, spare, keys->count, key_of, keys);
+    sorted->keys = tp_order_sort_keys(&sorted->table->keys);
 }
 
 /* A table's keys that have no rank yet. */

@@ -26,6 +26,9 @@ typedef struct tp_order {
     uint32_t rank_count;
 } tp_order;
 
+/* Each key's number as `ref`, in order of their bytes. */
+tp_ranked *tp_order_sort_keys(const tp_keys *keys);
+
 /* Borrows the tables, which can then only be freed. One table needs no pool. */
 void tp_order_init(tp_order *order, tp_table *const *tables, unsigned count, tp_pool *pool);
 void tp_order_free(tp_order *order);

@@ -9,6 +9,6 @@ TP_INLINE bool tp_folding_walks(const tp_folding *folding) {
     return folding->rules.steps > 1 || folding->fill || folding->fold->settle != NULL;
 }
 
-/* `gather` is sorted, and spills by key if the folding walks. There is a printer for each lane. */
+/* `gather` is sorted. There is a printer for each lane. */
 TP_NODISCARD bool tp_results_write(const tp_gather *gather, tp_printer *const *printers,
                                    tp_output *out, tp_error *err);

@@ -1,17 +1,16 @@
 #include "operators/window/finite/sweep.h"
 
-#include "operators/window/finite/states.h"
 #include "operators/window/finite/walker.h"
 
 /* All stocks move through time together. A stock is listed from the first window of a pane for as
  * long as it has a next window of its own. */
 struct tp_sweep {
-    const tp_order *order;
+    tp_survey *survey;
     tp_walk walk; /* Its stocks are ranks. */
     tp_states *panes;
-    const tp_result *next_pane; /* NULL at the end. */
-    int64_t *followers;         /* For --fill: the pane of the same stock after each, in order. */
-    size_t taken;
+    uint32_t next_pane; /* In their sheet. */
+    uint64_t taken;
+    bool over;
     /* Ranks. Those before `kept` stay listed, and those from `at` on have yet to take this step. */
     uint32_t *listed;
     size_t kept, at, listed_count;
@@ -19,40 +18,15 @@ struct tp_sweep {
     tp_buffer woken;    /* Of tp_ranked. */
 };
 
-TP_INLINE void read_pane(tp_sweep *self) {
-    if (!tp_states_next(self->panes, &self->next_pane, NULL)) g_assert_not_reached();
-}
-
-static void open_panes(tp_sweep *self) {
-    self->panes = tp_states_of_order(self->walk.folding->fold, self->order, NULL);
-    self->panes->keyless = true;
-    read_pane(self);
-}
-
-static void find_followers(tp_sweep *self) {
-    size_t records = 0;
-    for (unsigned i = 0; i < self->order->table_count; i++)
-        records += self->order->tables[i].table->count;
-    int64_t *next = self->followers = tp_prefer_huge_pages(g_new(int64_t, records));
-    g_autofree int64_t **last = g_new0(int64_t *, self->order->rank_count);
-    for (open_panes(self); self->next_pane != NULL; read_pane(self)) {
-        int64_t **before = &last[self->next_pane->rank];
-        if (*before != NULL) **before = self->next_pane->start_ns;
-        *before = next;
-        *next++ = TP_NEVER;
-    }
-    tp_states_close(self->panes);
-}
-
-tp_sweep *tp_sweep_create(const tp_order *order, const tp_folding *folding) {
+tp_sweep *tp_sweep_create(tp_survey *survey, const tp_folding *folding) {
     tp_sweep *self = g_new(tp_sweep, 1);
-    *self = (tp_sweep){
-        .order = order, .listed = g_new(uint32_t, order->rank_count), .soonest_ns = TP_NEVER};
-    tp_walk_init(&self->walk, folding, order->rank_count);
-    for (uint32_t rank = 0; rank < order->rank_count; rank++)
-        tp_walker_of(&self->walk, rank)->key = tp_order_key(order, rank);
-    if (folding->fill) find_followers(self);
-    open_panes(self);
+    *self = (tp_sweep){.survey = survey,
+                       .panes = tp_gather_open(survey->gather),
+                       .listed = g_new(uint32_t, survey->stock_count),
+                       .soonest_ns = TP_NEVER};
+    tp_walk_init(&self->walk, folding, survey->stock_count);
+    for (uint32_t rank = 0; rank < survey->stock_count; rank++)
+        tp_walker_of(&self->walk, rank)->key = tp_survey_key(survey, rank);
     return self;
 }
 
@@ -60,22 +34,36 @@ void tp_sweep_destroy(tp_sweep *self) {
     tp_walk_free(&self->walk);
     tp_states_close(self->panes);
     tp_buffer_free(&self->woken);
-    g_free(self->followers);
     g_free(self->listed);
     g_free(self);
 }
 
-static void take_panes(tp_sweep *self) {
+/* Takes the window's panes from the sheet. Returns whether that has run out. */
+static bool take_sheet(tp_sweep *self) {
     const tp_walk walk = self->walk;
-    for (const tp_result *pane;
-         (pane = self->next_pane) != NULL && pane->start_ns < walk.window.panes_until_ns;
-         read_pane(self)) {
+    const tp_result *sheet = self->panes->sheet, *end = sheet + self->panes->count;
+    const tp_result *pane = sheet + self->next_pane;
+    for (; pane < end && pane->start_ns < walk.window.panes_until_ns; pane++) {
         tp_walker *walker = tp_walker_of(&walk, pane->rank);
-        if (walker->start_ns == TP_NEVER)
-            tp_buffer_append(&self->woken, &(tp_ranked){.rank = pane->rank}, sizeof(tp_ranked));
-        if (self->followers != NULL) walker->following_ns = self->followers[self->taken++];
+        if (walker->start_ns == TP_NEVER) {
+            ((tp_ranked *)tp_buffer_reserve(&self->woken, sizeof(tp_ranked)))->rank = pane->rank;
+            self->woken.size += sizeof(tp_ranked);
+        }
+        if (walk.folding->fill) walker->bridged = tp_survey_is_bridged(self->survey, self->taken++);
         tp_walk_take(&walk, pane->rank, pane);
     }
+    self->next_pane = (uint32_t)(pane - sheet);
+    return pane == end;
+}
+
+/* Leaves the sheet at the first pane of a later window, or empty. */
+static bool take_panes(tp_sweep *self, tp_error *err) {
+    while (take_sheet(self)) {
+        self->next_pane = 0;
+        if (!tp_survey_read(self->survey, self->panes, err)) return false;
+        if (self->panes->count == 0) break;
+    }
+    return true;
 }
 
 /* Merges from the back, in place. */
@@ -94,14 +82,13 @@ static void list_woken(tp_sweep *self) {
     self->woken.size = 0;
 }
 
-static bool next_window(tp_sweep *self) {
-    const int64_t waking_ns = self->next_pane != NULL
-                                  ? tp_walk_start_for(&self->walk, self->next_pane->start_ns)
-                                  : TP_NEVER;
-    const int64_t start_ns = MIN(self->soonest_ns, waking_ns);
-    if (start_ns == TP_NEVER) return false;
-    tp_walk_move(&self->walk, start_ns);
-    take_panes(self);
+static bool next_window(tp_sweep *self, tp_error *err) {
+    const tp_states *panes = self->panes;
+    if (self->walk.window.start_ns == TP_NO_TIME && !tp_survey_read(self->survey, self->panes, err))
+        return false;
+    self->over = !tp_walk_move(&self->walk, self->soonest_ns,
+                               panes->count > 0 ? &panes->sheet[self->next_pane] : NULL);
+    if (!take_panes(self, err)) return false;
     list_woken(self);
     self->at = self->kept = 0;
     self->soonest_ns = TP_NEVER;
@@ -132,10 +119,11 @@ static size_t step_listed(tp_sweep *self, tp_result *results, char *states, size
     return count;
 }
 
-size_t tp_sweep_take(tp_sweep *self, tp_result *results, char *states, size_t most) {
-    const size_t state_bytes = self->walk.folding->fold->state_bytes;
-    size_t count = 0;
-    while (count < most && (self->at < self->listed_count || next_window(self)))
-        count += step_listed(self, results + count, states + count * state_bytes, most - count);
-    return count;
+bool tp_sweep_take(tp_sweep *self, tp_result *results, char *states, size_t *count, tp_error *err) {
+    const size_t state_bytes = self->walk.folding->fold->state_bytes, most = *count;
+    for (*count = 0; *count < most && !self->over;) {
+        if (self->at == self->listed_count && !next_window(self, err)) return false;
+        *count += step_listed(self, results + *count, states + *count * state_bytes, most - *count);
+    }
+    return true;
 }

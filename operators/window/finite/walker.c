@@ -10,6 +10,10 @@ size_t tp_walk_stock_bytes(const tp_folding *folding) {
     return walker_bytes(folding) + (folding->rules.steps > 1 ? rolled : 0);
 }
 
+size_t tp_walk_pane_bytes(const tp_folding *folding) {
+    return folding->rules.steps > 1 ? 2 * (sizeof(tp_rolled_pane) + folding->fold->state_bytes) : 0;
+}
+
 void tp_walk_init(tp_walk *walk, const tp_folding *folding, size_t stock_count) {
     const bool rolls = folding->rules.steps > 1;
     *walk = (tp_walk){.folding = folding,
@@ -26,7 +30,7 @@ void tp_walk_reset(tp_walk *walk) {
     if (walk->roller != NULL) tp_roller_clear(walk->roller);
     for (size_t stock = 0; stock < walk->stock_count; stock++)
         *tp_walker_of(walk, stock) = (tp_walker){.start_ns = TP_NEVER,
-                                                 .following_ns = TP_NEVER,
+
                                                  .day = TP_NO_DAY,
                                                  .broken_day = TP_NO_DAY};
 }
@@ -37,14 +41,16 @@ void tp_walk_free(tp_walk *walk) {
     g_free(walk->walkers);
 }
 
-int64_t tp_walk_start_for(const tp_walk *walk, int64_t pane_ns) {
-    const int64_t first_ns = tp_grid_first_window(walk->grid, pane_ns);
-    return first_ns > walk->window.start_ns ? first_ns : walk->window.next_ns;
-}
-
-void tp_walk_move(tp_walk *walk, int64_t start_ns) {
+bool tp_walk_move(tp_walk *walk, int64_t start_ns, const tp_result *pane) {
+    if (pane != NULL) {
+        const int64_t first_ns = tp_grid_first_window(walk->grid, pane->start_ns);
+        start_ns =
+            MIN(start_ns, first_ns > walk->window.start_ns ? first_ns : walk->window.next_ns);
+    }
+    if (start_ns == TP_NEVER) return false;
     walk->window = tp_grid_window(walk->grid, start_ns);
     if (walk->roller != NULL) tp_roller_advance(walk->roller, start_ns);
+    return true;
 }
 
 static void settle(tp_walker *walker, const tp_fold *fold, int32_t day, void *state) {
@@ -68,16 +74,4 @@ void tp_walker_keep(const tp_walk *walk, tp_walker *walker, void *state) {
                    : tp_grid_window(walk->grid, walker->pane_ns).day,
                state);
     tp_fold_copy(fold, walker->last, state);
-}
-
-int64_t tp_walker_next_filled(const tp_walk *walk, const tp_walker *walker) {
-    tp_grid *grid = walk->grid;
-    const tp_window *window = &walk->window;
-    if (walker->following_ns == TP_NEVER) return TP_NEVER;
-    const int64_t after_ns = tp_grid_first_window(grid, walker->following_ns);
-    if (after_ns <= window->next_ns ||
-        (walker->pane_ns == window->start_ns && !tp_grid_bridges(grid, walker->pane_ns, after_ns)))
-        return TP_NEVER;
-    const int64_t empty_ns = tp_grid_fillable(grid, walker->pane_ns, window->next_ns);
-    return empty_ns < after_ns ? empty_ns : TP_NEVER;
 }

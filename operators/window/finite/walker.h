@@ -5,13 +5,12 @@
 
 /* One stock's part in a walk. */
 typedef struct tp_walker {
-    /* Of the next window; TP_NEVER if that is the first of a pane that is yet to be taken. */
-    int64_t start_ns;
-    int64_t pane_ns;      /* The last pane taken. */
-    int64_t following_ns; /* The pane after it, or TP_NEVER. Only --fill needs it set. */
-    int32_t day;          /* Of the last pane. */
-    int32_t broken_day;   /* A trading day in which a weekend's sessions have come between. */
-    tp_cell key;          /* The owner's. */
+    int64_t start_ns;   /* Of the next window that its panes so far give it; or TP_NEVER. */
+    int64_t pane_ns;    /* The last pane taken. */
+    bool bridged;       /* The owner's to set: --fill goes on from that pane to the next. */
+    int32_t day;        /* Of the last pane. */
+    int32_t broken_day; /* A trading day in which a weekend's sessions have come between. */
+    tp_cell key;        /* The owner's. */
     /* Unless windows only roll: that pane's state. If the fold settles, the broken day's too. */
     _Alignas(16) char last[];
 } tp_walker;
@@ -30,17 +29,22 @@ void tp_walk_init(tp_walk *walk, const tp_folding *folding, size_t stock_count);
 /* Starts again, as if nothing had been taken. */
 void tp_walk_reset(tp_walk *walk);
 void tp_walk_free(tp_walk *walk);
-/* What a walk takes for each stock. */
+/* What a walk takes for each stock, and for each state in its fullest window. */
 size_t tp_walk_stock_bytes(const tp_folding *folding);
+size_t tp_walk_pane_bytes(const tp_folding *folding);
 
-/* The start of the next window that holds a pane which is yet to be taken. */
-int64_t tp_walk_start_for(const tp_walk *walk, int64_t pane_ns);
-/* Moves on to a window. All its panes are then taken, and then its stocks take their steps. */
-void tp_walk_move(tp_walk *walk, int64_t start_ns);
+/* Whether --fill bridges the gap between two panes of a stock. */
+TP_INLINE bool tp_walk_bridges(tp_grid *grid, int64_t pane_ns, int64_t next_pane_ns) {
+    return tp_grid_bridges(grid, pane_ns, tp_grid_first_window(grid, next_pane_ns));
+}
 
-/* The rarer parts of what follows. */
+/* Moves on to the window at `start_ns`, or to the first that holds `pane` if that is sooner. Either
+ * may be missing (TP_NEVER, NULL); false if both are. All the window's panes are then taken, and
+ * then its stocks take their steps. */
+bool tp_walk_move(tp_walk *walk, int64_t start_ns, const tp_result *pane);
+
+/* The rarer part of what follows. */
 void tp_walker_keep(const tp_walk *walk, tp_walker *walker, void *state);
-int64_t tp_walker_next_filled(const tp_walk *walk, const tp_walker *walker);
 
 TP_INLINE tp_walker *tp_walker_of(const tp_walk *walk, size_t stock) {
     return (tp_walker *)(walk->walkers + stock * walk->walker_bytes);
@@ -62,8 +66,9 @@ TP_INLINE void tp_walk_step(const tp_walk *walk, uint32_t stock, void *space, tp
     if (walk->roller == NULL || !tp_roller_total(walk->roller, stock, space))
         tp_fold_copy(walk->folding->fold, space, walker->last);
     walker->start_ns = walker->pane_ns > start_ns ? walk->window.next_ns
-                       : walk->folding->fill      ? tp_walker_next_filled(walk, walker)
-                                                  : TP_NEVER;
+                       : walker->bridged
+                           ? tp_grid_fillable(walk->grid, walker->pane_ns, walk->window.next_ns)
+                           : TP_NEVER;
     result->start_ns = start_ns;
     result->key = walker->key;
     result->state = space;
