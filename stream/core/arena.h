@@ -1,5 +1,5 @@
 /* Memory that stays where it is until the arena is reset. Each piece has TP_PADDING readable bytes
- * on both sides. Starts zeroed. */
+ * on both sides, and those after the newest may be written. Starts zeroed. */
 #pragma once
 
 #include "stream/core/text.h"

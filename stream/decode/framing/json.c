@@ -187,7 +187,13 @@ static const char *take_object(walk *w, const char *at) {
         add_record(w, at, end, line);
         return end;
     }
-    if (end == NULL && !w->scan.is_envelope) return NULL;
+    if (end == NULL && w->scan.records == NULL) return NULL;
+    /* With nothing in front that could tell of a failure, there is no need to read that again. */
+    if (end == NULL && !w->scan.has_more_of_reply) {
+        drop_cells(w->frame);
+        w->place.objects = 1;
+        return enter_records(w, w->scan.records);
+    }
 
     w->scan.lines = line;
     reply said = {0};

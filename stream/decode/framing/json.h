@@ -5,9 +5,10 @@
 #include "stream/decode/framing/json_tokens.h"
 
 typedef enum tp_field_use {
-    TP_FIELD_WANTED = 1,   /* Its values become cells. */
-    TP_FIELD_WHOLE = 2,    /* Wanted by name, so an object is a value too. */
-    TP_FIELD_OF_REPLY = 4, /* `data` or `retCode` at the top. */
+    TP_FIELD_WANTED = 1, /* Its values become cells. */
+    TP_FIELD_WHOLE = 2,  /* Wanted by name, so an object is a value too. */
+    TP_FIELD_DATA = 4,   /* A reply's: `data` at the top, */
+    TP_FIELD_CODE = 8,   /* and `retCode`. */
 } tp_field_use;
 
 typedef struct tp_json_field {
@@ -28,6 +29,8 @@ typedef struct tp_json_fields {
     tp_buffer numbered; /* Of uint32_t: the field for each position in an array. */
     uint32_t records;   /* Begun so far. */
     tp_json_links links;
+    int32_t
+        doubts[2]; /* That links pay, for documents and for records in them. Outlast the chunk. */
     uint16_t *slots;
     uint32_t slot_mask;
     const tp_columns *wanted; /* NULL for all. */
@@ -58,10 +61,11 @@ typedef struct tp_json_scan {
     uint32_t lines;
     uint32_t members;  /* Of the record so far. */
     bool may_be_reply; /* The record is a whole document, and has a field that a reply has. */
-    bool top_level;    /* Stop with `is_envelope` at a `data` array of objects. */
-    bool is_envelope;
-    tp_flaw_kind flaw;  /* Why a call gave NULL, */
-    const char *failed; /* and where. */
+    bool top_level;    /* Stop at a `data` array of objects, and point `records` to it. */
+    const char *records;
+    bool has_more_of_reply; /* Than that array. */
+    tp_flaw_kind flaw;      /* Why a call gave NULL, */
+    const char *failed;     /* and where. */
     tp_json_context context;
     tp_json_gap gap;
     const char *unknown; /* The record's links are worth learning from here on. */

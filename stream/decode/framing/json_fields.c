@@ -63,8 +63,10 @@ void tp_json_fields_free(tp_json_fields *fields) {
 }
 
 static uint32_t use_of(const tp_json_fields *fields, uint32_t parent, tp_text name) {
-    const bool of_reply = parent == 0 && (tp_text_is(name, "data") || tp_text_is(name, "retCode"));
-    const uint32_t use = of_reply ? TP_FIELD_OF_REPLY : 0;
+    const uint32_t use = parent != 0                   ? 0
+                         : tp_text_is(name, "data")    ? TP_FIELD_DATA
+                         : tp_text_is(name, "retCode") ? TP_FIELD_CODE
+                                                       : 0;
     if (tp_columns_find(fields->wanted != NULL ? fields->wanted : &fields->whole, name) >= 0)
         return use | TP_FIELD_WANTED | TP_FIELD_WHOLE;
     return fields->wanted != NULL ? use : use | TP_FIELD_WANTED;

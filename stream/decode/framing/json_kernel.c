@@ -192,18 +192,25 @@ static const char *parse_container(tp_json_scan *scan, const char *at, uint32_t 
     return end;
 }
 
+/* False at an array of records. */
+static bool note_reply_field(tp_json_scan *scan, const char *value, uint32_t use) {
+    if (*value == '[' && (first_inside(value) == '{' || first_inside(value) == ']'))
+        scan->records = value;
+    scan->has_more_of_reply |= scan->records == NULL || (use & TP_FIELD_DATA) == 0;
+    if (*value == '{') return true; /* Feeds often wrap each record in `data`. */
+    scan->may_be_reply = true;
+    scan->gap.begin = NULL;
+    return scan->records == NULL;
+}
+
 /* Any value of a field. */
 TP_INLINE const char *parse_value(tp_json_scan *scan, const char *at, uint32_t number,
                                   unsigned depth) {
     if (++scan->members > TP_MAX_COLUMNS) return tp_json_fail(scan, at, TP_FLAW_COLUMNS);
     const uint32_t use = tp_json_field_in(scan->fields, number)->use;
-    /* Feeds often wrap each record in `data`. */
-    if ((use & TP_FIELD_OF_REPLY) != 0 && scan->top_level && *at != '{') {
-        scan->may_be_reply = true;
-        scan->gap.begin = NULL;
-        scan->is_envelope = *at == '[' && (first_inside(at) == '{' || first_inside(at) == ']');
-        if (scan->is_envelope) return NULL;
-    }
+    if ((use & (TP_FIELD_DATA | TP_FIELD_CODE)) != 0 && scan->top_level &&
+        !note_reply_field(scan, at, use))
+        return NULL;
     if (*at == '{' || *at == '[') return parse_container(scan, at, number, use, depth);
 
     bool escaped = false;
@@ -251,7 +258,8 @@ static const char *parse_record(tp_json_scan *scan, const char *at, unsigned dep
     tp_buffer_reserve(&scan->frame->entries, TP_MAX_COLUMNS * sizeof(tp_cell));
     scan->fields->records++;
     scan->members = scan->gap.members = scan->gap.edge_count = 0;
-    scan->may_be_reply = scan->is_envelope = false;
+    scan->may_be_reply = scan->has_more_of_reply = false;
+    scan->records = NULL;
     scan->context = (tp_json_context){.depth = depth};
     scan->gap.from = (tp_json_context){.depth = depth, .position = TP_JSON_BEFORE_RECORD};
     scan->gap.begin = scan->unknown < scan->end ? at : NULL;

@@ -2,6 +2,9 @@
  * the check of the one before. */
 #include "stream/decode/framing/json_follow.h"
 
+/* Where records keep going to the parser, only one in so many is tried, and learned from. */
+enum { MOST_DOUBT = 32, SKIPPED_IN_DOUBT = 32 };
+
 TP_INLINE tp_json_link *find_link(const tp_json_scan *scan, uint64_t from, const char *at,
                                   size_t key_end) {
     tp_json_link *link = *tp_json_link_list(&scan->fields->links, from, at, key_end);
@@ -49,7 +52,9 @@ TP_INLINE outcome follow_record(tp_json_scan *scan, const char *text, const uint
     for (;;) {
         const char *at = text + p->at;
         /* The next token is a link's first key, if it has any. */
-        const tp_json_link *link = find_link(scan, context, at, *p->token - p->at);
+        const bool may_be_key = text[*p->token] != ',';
+        const tp_json_link *link =
+            may_be_key ? find_link(scan, context, at, *p->token - p->at) : NULL;
         if (G_UNLIKELY(link == NULL) && (link = find_link(scan, context, at, 0)) == NULL)
             return p->token < last_token ? UNKNOWN_LINK : OUT_OF_TOKENS;
         /* The usual case is guessed, so that the next search need not wait for this one. */
@@ -173,19 +178,35 @@ static void seek(tp_json_scan *scan, uint32_t at) {
     while (tokens->ends[tokens->first] <= at) tokens->first++;
 }
 
-const char *TP_PER_TARGET(tp_json_follow)(tp_json_scan *scan, const char *at, unsigned depth,
-                                          tp_json_run run) {
+/* Returns how much that speaks against trying again. */
+static int32_t follow_run(tp_json_scan *scan, const char *at, unsigned depth, tp_json_run run) {
     const uint64_t context = tp_json_context_number(
         (tp_json_context){.depth = depth, .position = TP_JSON_BEFORE_RECORD});
-
     const tp_frame *frame = scan->frame;
     tp_json_tokens *tokens = scan->tokens;
     const uint32_t count = frame->count;
     tp_json_progress next = {.at = (size_t)(at - frame->text), .lines = scan->lines};
-    for (seek(scan, (uint32_t)next.at);
-         follow_records(scan, context, run, &next) == OUT_OF_TOKENS &&
-         tokens->fault == UINT32_MAX && tokens->count - tokens->first <= TP_MAX_COLUMNS;)
+    seek(scan, (uint32_t)next.at);
+    while (follow_records(scan, context, run, &next) == OUT_OF_TOKENS &&
+           tokens->fault == UINT32_MAX) {
+        if (tokens->count - tokens->first > TP_MAX_COLUMNS) return MOST_DOUBT;
         read_tokens(scan);
+    }
+    return frame->count == count ? 1 : -2 * (int32_t)(frame->count - count);
+}
+
+const char *TP_PER_TARGET(tp_json_follow)(tp_json_scan *scan, const char *at, unsigned depth,
+                                          tp_json_run run) {
+    int32_t *doubt = &scan->fields->doubts[depth > 0];
+    scan->unknown = scan->end;
+    if (*doubt > MOST_DOUBT) {
+        --*doubt;
+        return NULL;
+    }
+    const tp_frame *frame = scan->frame;
+    const uint32_t count = frame->count;
+    *doubt += follow_run(scan, at, depth, run);
+    *doubt = *doubt > MOST_DOUBT ? MOST_DOUBT + SKIPPED_IN_DOUBT : MAX(*doubt, 0);
     if (frame->count == count) return NULL;
     return frame->text + ((const tp_span *)frame->spans.data)[frame->count - 1].end;
 }
