@@ -8,7 +8,7 @@
 
 typedef struct tp_turns {
     _Atomic uint64_t current;
-    tp_signal_count passed;
+    tp_signal_count come[32]; /* By turn, so that passing one does not wake all who wait. */
 } tp_turns;
 
 void tp_turns_await(tp_turns *turns, uint64_t turn);

@@ -1,5 +1,7 @@
 #include "stream/sort/merge.h"
 
+enum { LEAST_BYTES_A_CURSOR = 1024 };
+
 typedef struct cursor {
     const tp_pile *pile; /* NULL for a run. */
     size_t at;           /* The next entry of the pile, or the next byte of `window`. */
@@ -171,6 +173,8 @@ static bool take_up_to(const tp_merge *merge, cursor *from, tp_text bound, tp_bu
 bool tp_merge_split(tp_merge *merge, size_t bytes, tp_merge **part, tp_error *err) {
     cursor *cursors = (cursor *)merge->cursors->data;
     const size_t count = merge->cursors->len;
+    /* A split looks at every cursor, so with many of them a small part would not pay for it. */
+    bytes = MAX(bytes, count * LEAST_BYTES_A_CURSOR);
     const size_t each = bytes / MAX(merge->sharers > 0 ? merge->sharers : count, 1);
     tp_text least = {0};
     *part = NULL;
