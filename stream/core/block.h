@@ -61,6 +61,18 @@ TP_INLINE uint64_t tp_block_match(const char *text, char byte) {
     return mask;
 }
 
+/* Which bytes of the block at `text` equal one of two. */
+TP_INLINE uint64_t tp_block_either(const char *text, char one, char other) {
+#if TP_VECTOR_BYTES == 64
+    __mmask64 mask = tp_block_match(text, other);
+    /* The compiler would move both masks to other registers, and the result back. */
+    __asm__("korq %1, %0, %0" : "+k"(mask) : "k"((__mmask64)tp_block_match(text, one)));
+    return mask;
+#else
+    return tp_block_match(text, one) | tp_block_match(text, other);
+#endif
+}
+
 /* Which bytes of a vector are `least` or more. */
 TP_INLINE uint64_t tp_bytes_at_least(tp_bytes bytes, uint8_t least) {
 #if TP_VECTOR_BYTES == 64

@@ -22,6 +22,10 @@ TP_INLINE void tp_words_store(void *to, tp_words words) { memcpy(to, &words, siz
 /* Whether the top bit of any byte is set. */
 TP_INLINE bool tp_words_any(tp_words flags) { return tp_bytes_mask((tp_bytes)flags) != 0; }
 
+TP_INLINE bool tp_words_none(tp_words words) {
+    return tp_words_equal(words, (tp_words){0}) == (1 << TP_LANES) - 1;
+}
+
 /* All ones where a lane, taken as signed, is greater. */
 TP_INLINE tp_words tp_words_above(tp_words a, tp_words b) {
     typedef int64_t signed_words __attribute__((vector_size(TP_VECTOR_BYTES)));

@@ -165,7 +165,7 @@ TP_INLINE bool join_lanes(tp_decimal *bids, tp_decimal *asks, tp_decimal *prices
     const tp_words other = ((bid.second | ask.second) & ~TP_SIGN_BIT) |
                            (bid.first & (no_bid | TP_SIGN_BIT)) |
                            (ask.first & (no_ask | TP_SIGN_BIT));
-    if (G_UNLIKELY(tp_words_equal(other, (tp_words){0}) != (1 << TP_LANES) - 1)) return false;
+    if (G_UNLIKELY(!tp_words_none(other))) return false;
     const tp_words one = bid.first | (ask.first & no_bid), two = ask.first | (bid.first & no_ask);
     const tp_words none = bid.second & ask.second;
     *any_none |= none;

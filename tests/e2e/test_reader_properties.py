@@ -77,6 +77,45 @@ class Properties(Case):
                 self.assert_rows(read, rows)
                 self.assertEqual(json.loads(self.read("bad.jsonl"))["line"], bad_line)
 
+    def test_rare_oddities_are_seen_wherever_they_fall(self):
+        oddities = [
+            (" A,2024-03-01,1\n", 1, 0),
+            ("A ,2024-03-01,1\r\n", 1, 0),
+            ("A\u3000,2024-03-01,1\n", 1, 0),
+            ('"A",2024-03-01,"1"\n', 1, 0),
+            ("A,2024-03-01,1,2\nA,2024-03-01\n", 0, 2),  # As many cells as two good rows.
+            ("\n,,\nSYMBOL,time,price\n", 0, 0),
+            ("A,2024-03-01,.\nA,2024-03-01,2.\n", 2, 1),
+        ]
+        names, total, good, bad = [], 0, 0, 0
+        for shift in range(64):
+            for text, price, rejected in oddities:
+                # The last price's zeros move the oddity along its block.
+                before = "A,2024-03-01,1\n" * 40 + f"A,2024-03-01,{'0' * shift}1\n"
+                after = "A,2024-03-01,1\n" * 40
+                names.append(f"in/{len(names)}.csv")
+                self.write(names[-1], "symbol,time,price\n" + before + text + after)
+                total, good, bad = total + 81 + price, good + 81 + (price > 0), bad + rejected
+        mean = (Decimal(total) / good).quantize(Decimal("1e-12")).normalize()
+        for got in self.each_run("avg", "in", "--bare", "--rejects", "bad.jsonl"):
+            self.assertEqual(got.split(",")[3:], [str(mean), f"{good}\n"])
+            self.assertEqual(len(self.read("bad.jsonl").splitlines()), bad)
+
+    def test_quotes_give_their_middle_and_their_extremes(self):
+        rng = random.Random(5)
+        usual, rare = ["", "0", "1.5", "2", "7.25", "4000000"], ["-3", "5000000", "9" * 14, "NaN"]
+        rows, wanted = [], []
+        for n in range(4000):
+            sides = [rng.choice(rare if rng.random() < 0.02 else usual) for _ in range(2)]
+            rows.append(f"K{n:04},2024-03-01,{sides[0]},{sides[1]}\n")
+            if prices := [Decimal(side) for side in sides if side not in ("", "0", "NaN")]:
+                wanted.append((sum(prices) / len(prices), max(prices), min(prices)))
+        self.write("in.csv", "symbol,time,bid,ask\n" + "".join(rows))
+        runs = (self.each_run(command, "in.csv", "--bare") for command in ("avg", "highlow"))
+        for means, ranges in zip(*runs, strict=True):
+            pairs = zip(csv.reader(means.split()), csv.reader(ranges.split()), strict=True)
+            self.assert_rows([tuple(map(Decimal, (a[3], b[2], b[4]))) for a, b in pairs], wanted)
+
     def test_json_reads_as_python_does(self):
         rng = random.Random(1)
         records = [{"n": n} | some_record(rng) for n in range(5000)]

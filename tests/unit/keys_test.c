@@ -28,8 +28,33 @@ static void keys_keep_their_numbers_as_others_come_and_go(G_GNUC_UNUSED void **s
     tp_keys_free(&keys);
 }
 
+/* Keys of up to 39 NULs differ in nothing but their size. */
+static void a_batch_finds_what_was_added_and_no_more(G_GNUC_UNUSED void **state) {
+    enum { SIZES = 40, ROWS = 500 };
+    static const char zeros[SIZES + TP_PADDING];
+    tp_cell cells[ROWS];
+    for (uint32_t row = 0; row < ROWS; row++)
+        cells[row] = (tp_cell){.data = zeros, .size = row * 7 % SIZES};
+    for (tp_kernel kernel = TP_KERNEL_PORTABLE; kernel <= tp_kernel_best(); kernel++) {
+        tp_keys keys = {0};
+        for (size_t size = 1; size < SIZES; size += 2)
+            tp_keys_intern_one(&keys, (tp_text){zeros, size});
+        keys.kernel = kernel;
+        uint32_t ids[ROWS];
+        tp_keys_find(&keys, cells, ROWS, ids);
+        for (uint32_t row = 0; row < ROWS; row++)
+            assert_int_equal(ids[row], cells[row].size % 2 != 0 ? cells[row].size / 2 : TP_NO_KEY);
+        tp_keys_intern(&keys, cells, ROWS, ids);
+        assert_int_equal(keys.count, SIZES);
+        for (uint32_t row = 0; row < ROWS; row++)
+            assert_int_equal(tp_keys_cell(&keys, ids[row]).size, cells[row].size);
+        tp_keys_free(&keys);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(keys_keep_their_numbers_as_others_come_and_go)};
+        cmocka_unit_test(keys_keep_their_numbers_as_others_come_and_go),
+        cmocka_unit_test(a_batch_finds_what_was_added_and_no_more)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

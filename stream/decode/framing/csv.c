@@ -84,10 +84,8 @@ static cell_end scan_cells(row_scan *scan, tp_frame *frame) {
 static void end_row(tp_frame *frame, uint32_t end, char newline) {
     const tp_text row = {frame->text + frame->consumed, end - frame->consumed};
     const uint32_t inner_lines = tp_count_byte(row, newline);
-    const uint32_t first = (uint32_t)(frame->entries.size / sizeof first) - 1;
-    tp_buffer_append(&frame->firsts, &first, sizeof first);
+    tp_frame_end_row(frame);
     frame->lines += inner_lines + 1;
-    frame->count++;
     frame->consumed = end + 1;
     const tp_tall_record tall = {frame->count - 1, frame->lines - frame->count};
     if (inner_lines > 0) tp_buffer_append(&frame->tall, &tall, sizeof tall);
@@ -126,8 +124,8 @@ static bool scan_row(tp_frame *frame, tp_dialect dialect, uint32_t width, uint32
 
 void tp_csv_frame(tp_frame *frame, tp_kernel kernel, tp_dialect dialect, uint32_t width,
                   uint32_t until, bool final) {
-    const tp_csv_kernel *fast = TP_KERNEL_PICK(kernel, tp_csv);
-    while (dialect.lone_returns || !fast->scan(frame, dialect, until)) {
+    tp_csv_scan_fn *scan = TP_KERNEL_PICK(kernel, tp_csv_scan);
+    while (dialect.lone_returns || !scan(frame, dialect, until)) {
         if (width == 0 && frame->count > 0) width = tp_frame_width(frame, 0);
         if (!scan_row(frame, dialect, width, until, final)) return;
     }
@@ -182,23 +180,17 @@ static void drop_returns(tp_csv_rows rows, uint32_t column, tp_cell *cells, size
         cells[at].size = size_before_returns(cells[at].data, cells[at].size);
 }
 
-static void drop_quotes(const tp_frame *frame, tp_arena *arena, tp_cell *cells, size_t count) {
-    if (frame->escaped) {
-        for (size_t at = 0; at < count; at++) unquote_cell(&cells[at], arena);
-    } else if (frame->quoted) {
-        for (size_t at = 0; at < count; at++) {
-            const uint32_t quoted = cells[at].data[0] == '"';
-            cells[at].data += quoted;
-            cells[at].size -= 2 * quoted;
-        }
-    }
+static void drop_quotes(const tp_frame *frame, tp_kernel kernel, tp_arena *arena, tp_cell *cells,
+                        size_t count) {
+    for (size_t at = 0; frame->escaped && at < count; at++) unquote_cell(&cells[at], arena);
+    if (frame->quoted && !frame->escaped) TP_KERNEL_PICK(kernel, tp_csv)->drop_quotes(cells, count);
 }
 
 void tp_csv_column(tp_csv_rows rows, tp_kernel kernel, uint32_t column, tp_cell model,
                    tp_arena *arena, tp_cell *out) {
     TP_KERNEL_PICK(kernel, tp_csv)->gather(rows, column, model, out);
     drop_returns(rows, column, out, 1);
-    drop_quotes(rows.frame, arena, out, rows.count);
+    drop_quotes(rows.frame, kernel, arena, out, rows.count);
 }
 
 void tp_csv_columns(tp_csv_rows rows, tp_kernel kernel, const tp_cell *models, uint32_t model_count,
@@ -206,5 +198,5 @@ void tp_csv_columns(tp_csv_rows rows, tp_kernel kernel, const tp_cell *models, u
     TP_KERNEL_PICK(kernel, tp_csv)->gather_rows(rows, models, model_count, out);
     for (uint32_t i = 0; i < model_count; i++)
         drop_returns(rows, models[i].size, out + i, model_count);
-    drop_quotes(rows.frame, arena, out, (size_t)rows.count * model_count);
+    drop_quotes(rows.frame, kernel, arena, out, (size_t)rows.count * model_count);
 }

@@ -44,9 +44,11 @@ typedef struct tp_row_start {
     uint64_t word, mask;
 } tp_row_start;
 
+/* Adds ordinary rows. Returns false if it stopped at another kind, true if at `until`. */
+typedef bool tp_csv_scan_fn(tp_frame *frame, tp_dialect dialect, uint32_t until);
+TP_KERNEL_DECLARE(tp_csv_scan_fn, tp_csv_scan);
+
 typedef struct tp_csv_kernel {
-    /* Adds ordinary rows. Returns false if it stopped at another kind, true if at `until`. */
-    bool (*scan)(tp_frame *frame, tp_dialect dialect, uint32_t until);
     /* The first record from `record` on that may be blank, a header or of another width. */
     uint32_t (*pass_plain_rows)(const tp_frame *frame, uint32_t record, uint32_t until,
                                 uint32_t width, tp_row_start header);
@@ -54,5 +56,7 @@ typedef struct tp_csv_kernel {
     void (*gather)(tp_csv_rows rows, uint32_t column, tp_cell model, tp_cell *out);
     void (*gather_rows)(tp_csv_rows rows, const tp_cell *models, uint32_t model_count,
                         tp_cell *out);
+    /* For cells whose only quotes are the two around some of them. */
+    void (*drop_quotes)(tp_cell *cells, size_t count);
 } tp_csv_kernel;
 TP_KERNEL_DECLARE(const tp_csv_kernel, tp_csv);

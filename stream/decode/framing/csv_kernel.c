@@ -1,158 +1,33 @@
+/* Checking framed rows, and gathering their cells. */
 #include "stream/core/lanes.h"
 #include "stream/decode/framing/csv.h"
 
-/* Room for marks is made a stretch at a time, so that it follows what the text holds. */
-enum { STRETCH_BYTES = 16 << 10, SPARE_ENTRIES = 80 };
-
-/* What the scan looks out for. It starts with the least, and goes up when a block needs more. */
-typedef enum care { FOR_MARKS, FOR_SPACES, FOR_QUOTES, STOPPED } care;
-
-typedef struct scanner {
-    const char *text;
-    tp_dialect dialect;
-    uint32_t at, count; /* The next block, and the marks before it. */
-    uint32_t *positions, *firsts;
-    /* Each 1 if the byte before the block is such a one. */
-    uint64_t after_mark, after_edge, after_space, after_close;
-    uint64_t inside; /* All ones if the block starts within quotes. */
-    uint64_t quoted, escaped, untidy, returns;
-    tp_bytes all;
-} scanner;
-
-/* One block's masks. */
-typedef struct block {
-    const char *text;
-    uint64_t ends, marks, quotes;
-    uint64_t returns; /* CRs that are part of a line end. */
-} block;
-
-/* The bytes that follow those of `mask`. */
-TP_INLINE uint64_t following(uint64_t mask, uint64_t *carry) {
-    const uint64_t next = 2 * mask + *carry;
-    *carry = mask >> 63;
-    return next;
-}
-
-/* Notes what stands at the edges of cells. Control characters and all outside ASCII may be
- * spaces. */
-TP_INLINE void note_edges(scanner *s, block *b, uint64_t within) {
-    const uint64_t low = tp_block_below(b->text, '!') & within & ~b->marks;
-    const uint64_t ends_next = (uint64_t)(b->text[TP_BLOCK_BYTES] == s->dialect.newline) << 63;
-    b->returns = tp_block_match(b->text, '\r') & low & (b->ends >> 1 | ends_next);
-    const uint64_t spaces = low & ~b->returns, edges = b->marks | b->quotes | b->returns;
-    s->untidy |=
-        (spaces & following(edges, &s->after_edge)) | (edges & following(spaces, &s->after_space));
-    s->returns |= b->returns;
-    s->all |= tp_block_union(b->text);
-}
-
-/* Takes quoted separators out of the marks. Returns the bytes at which the quoting is not plain. */
-TP_INLINE uint64_t apply_quotes(scanner *s, block *b) {
-    const uint64_t inside = tp_mask_parity(b->quotes) ^ s->inside;
-    const uint64_t opens = b->quotes & inside;
-    const uint64_t after_close = following(b->quotes & ~inside, &s->after_close);
-    b->marks &= ~inside;
-    const uint64_t may_open = following(b->marks, &s->after_mark) | after_close;
-    s->quoted |= b->quotes;
-    s->escaped |= opens & after_close;
-    s->inside = (uint64_t)((int64_t)inside >> 63);
-    return (b->ends & inside) | (opens & ~may_open) |
-           (after_close & ~(b->marks | b->quotes | b->returns));
-}
-
-/* Writes, for each line end, its number among the marks. */
-TP_INLINE void rank_ends(uint64_t ends, uint64_t marks, uint32_t base, uint32_t *out) {
-    do {
-#pragma GCC unroll 2
-        for (int i = 0; i < 2; i++, ends &= ends - 1)
-            *out++ = base + tp_mask_count(marks & ~ends & (ends - 1));
-    } while (ends != 0);
-}
-
-/* Takes the bytes of `within`, unless they need more care. Stops before an odd quote. */
-TP_INLINE care scan_block(scanner *s, care taken, uint64_t within) {
-    block b = {.text = s->text + s->at};
-    b.ends = tp_block_match(b.text, s->dialect.newline) & within;
-    b.marks = (tp_block_match(b.text, s->dialect.delimiter) & within) | b.ends;
-    if (taken == FOR_MARKS) {
-        if ((tp_block_below(b.text, '"' + 1) & ~b.marks) != 0) return FOR_SPACES;
-    } else {
-        const uint64_t quotes = tp_block_match(b.text, '"') & within;
-        if (taken == FOR_SPACES && quotes != 0) return FOR_QUOTES;
-        b.quotes = taken == FOR_QUOTES ? quotes : 0;
-        note_edges(s, &b, within);
-    }
-    const uint64_t odd = taken == FOR_QUOTES ? apply_quotes(s, &b) & within : 0;
-    if (G_UNLIKELY(odd != 0)) {
-        b.marks &= ~odd & (odd - 1);
-        b.ends &= b.marks;
-    }
-    tp_mask_positions(b.marks, 12, s->at, s->positions + s->count);
-    rank_ends(b.ends, b.marks, s->count, s->firsts);
-    s->count += tp_mask_count(b.marks);
-    s->firsts += tp_mask_count(b.ends);
-    s->at += TP_BLOCK_BYTES;
-    return odd != 0 ? STOPPED : taken;
-}
-
-TP_INLINE care scan_blocks(scanner *shared, care taken, uint32_t end) {
-    scanner s = *shared; /* So that it can stay in registers. */
-    care needed = taken;
-    while (needed == taken && s.at + TP_BLOCK_BYTES <= end)
-        needed = scan_block(&s, taken, UINT64_MAX);
-    if (taken < FOR_QUOTES) s.after_mark = s.positions[s.count - 1] + 1 == s.at;
-    if (taken < FOR_SPACES) s.after_edge = s.after_mark;
-    *shared = s;
-    return needed;
-}
-
-static care scan_stretch(scanner *s, care needed, uint32_t end) {
-    if (needed == FOR_MARKS) needed = scan_blocks(s, FOR_MARKS, end);
-    if (needed == FOR_SPACES) needed = scan_blocks(s, FOR_SPACES, end);
-    if (needed == FOR_QUOTES) needed = scan_blocks(s, FOR_QUOTES, end);
-    if (needed == STOPPED || s->at == end) return needed;
-    return scan_block(s, FOR_QUOTES, (UINT64_C(1) << (end - s->at)) - 1);
-}
-
-static bool scan(tp_frame *frame, tp_dialect dialect, uint32_t until) {
-    const size_t room = (STRETCH_BYTES + SPARE_ENTRIES) * sizeof(uint32_t);
-    scanner s = {.text = frame->text,
-                 .dialect = dialect,
-                 .at = frame->consumed,
-                 .count = (uint32_t)(frame->entries.size / sizeof(uint32_t))};
-    care needed = FOR_MARKS;
-    while (needed != STOPPED && s.at < until) {
-        tp_buffer_reserve(&frame->entries, room);
-        s.positions = (uint32_t *)frame->entries.data;
-        s.firsts = (uint32_t *)tp_buffer_reserve(&frame->firsts, room);
-        needed = scan_stretch(&s, needed, MIN(until, s.at + STRETCH_BYTES));
-        frame->entries.size = s.count * sizeof(uint32_t);
-        frame->firsts.size = (size_t)((char *)s.firsts - frame->firsts.data);
-    }
-
-    const uint32_t count = (uint32_t)(frame->firsts.size / sizeof(uint32_t)) - 1;
-    const uint32_t last_mark = tp_frame_firsts(frame)[count];
-    frame->entries.size = (last_mark + 1) * sizeof(uint32_t);
-    frame->consumed = tp_frame_marks(frame)[last_mark] + 1;
-    frame->lines += count - frame->count;
-    frame->count = count;
-    frame->quoted |= s.quoted != 0;
-    frame->escaped |= s.escaped != 0;
-    frame->untidy |= s.untidy != 0;
-    frame->has_returns |= s.returns != 0;
-    frame->wide |= tp_bytes_mask(s.all) != 0;
-    return needed != STOPPED;
-}
-
 /* A blank row starts with a line end, or with two bytes that are no part of a value. So does a
- * header that brings its own BOM. */
-TP_INLINE tp_words starts_oddly(tp_words words, tp_row_start header) {
-    const tp_bytes bytes = (tp_bytes)words;
-    const tp_words empty = (tp_words)((bytes <= '"') | (bytes == ',') | (bytes == ';') |
-                                      (bytes == '|') | (bytes == 0xEF) | (bytes == 0xBB));
-    const tp_words ends = (tp_words)((bytes == '\n') | (bytes == '\r'));
-    return (((empty & empty >> 8) | ends) & 0xFF) |
-           (tp_words)((words & header.mask) == header.word);
+ * header that brings its own BOM. Each short is the start of a row. */
+TP_INLINE bool may_be_blank(tp_shorts starts) {
+    const tp_bytes bytes = (tp_bytes)starts;
+    const tp_shorts empty = (tp_shorts)((bytes <= '"') | (bytes == ',') | (bytes == ';') |
+                                        (bytes == '|') | (bytes == 0xEF) | (bytes == 0xBB));
+    const tp_shorts ends = (tp_shorts)((bytes == '\n') | (bytes == '\r'));
+    return tp_words_any((tp_words)(((empty & empty >> 8) | ends) & 0xFF));
+}
+
+TP_INLINE bool one_starts_oddly(uint64_t start, tp_row_start header) {
+    return (start & header.mask) == header.word || may_be_blank((tp_shorts){0} + (uint16_t)start);
+}
+
+enum { STARTS_AT_ONCE = TP_VECTOR_BYTES / 2 };
+
+TP_INLINE bool some_start_oddly(const uint64_t *starts, tp_row_start header) {
+    tp_words shorts = {0};
+    uint64_t headers = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < STARTS_AT_ONCE; i += TP_LANES) {
+        const tp_words words = tp_words_load(starts + i);
+        headers |= tp_words_equal(words & header.mask, tp_words_all(header.word));
+        shorts = shorts << 16 | (words & 0xFFFF);
+    }
+    return headers != 0 || may_be_blank((tp_shorts)shorts);
 }
 
 /* Allows one trailing separator. */
@@ -163,25 +38,25 @@ TP_INLINE bool has_width(const tp_frame *frame, uint32_t record, uint32_t width)
     return last[1] - last[0] <= 1U + (frame->text[last[0] + 1] == '\r');
 }
 
+TP_INLINE tp_ints widths_at(const uint32_t *firsts) {
+    return (tp_ints)tp_words_load(firsts + 1) - (tp_ints)tp_words_load(firsts);
+}
+
 static uint32_t pass_plain_rows(const tp_frame *frame, uint32_t from, uint32_t until,
                                 uint32_t width, tp_row_start header) {
-    typedef uint32_t numbers
-        __attribute__((vector_size(TP_VECTOR_BYTES / 2), aligned(4), may_alias));
-    const char *text = frame->text;
-    const uint32_t *firsts = tp_frame_firsts(frame), *marks = tp_frame_marks(frame);
-#define FIRST_WORD(lane) tp_load64(text + (uint32_t)(marks[firsts[record + (lane)]] + 1))
+    const uint32_t *firsts = tp_frame_firsts(frame);
+    const uint64_t *starts = (const uint64_t *)frame->starts.data;
     size_t record = from;
-    for (; record + TP_LANES <= until; record += TP_LANES) {
-        if (tp_words_any(starts_oddly((tp_words){TP_EACH_LANE(FIRST_WORD)}, header))) break;
-        const numbers cells =
-            *(const numbers *)(firsts + record + 1) - *(const numbers *)(firsts + record);
-        if (G_LIKELY(!tp_words_any((tp_words)(__builtin_convertvector(cells, tp_words) != width))))
-            continue;
-        for (size_t at = record; at < record + TP_LANES; at++)
+    for (; record + STARTS_AT_ONCE <= until && !some_start_oddly(starts + record, header);
+         record += STARTS_AT_ONCE) {
+        const tp_ints others = (widths_at(firsts + record) ^ width) |
+                               (widths_at(firsts + record + STARTS_AT_ONCE / 2) ^ width);
+        if (G_LIKELY(tp_words_none((tp_words)others))) continue;
+        for (size_t at = record; at < record + STARTS_AT_ONCE; at++)
             if (!has_width(frame, (uint32_t)at, width)) return (uint32_t)at;
     }
     while (record < until && has_width(frame, (uint32_t)record, width) &&
-           !tp_words_any(starts_oddly(tp_words_all(FIRST_WORD(0)), header)))
+           !one_starts_oddly(starts[record], header))
         record++;
     return (uint32_t)record;
 }
@@ -255,4 +130,18 @@ static void gather_rows(tp_csv_rows rows, const tp_cell *models, uint32_t count,
     }
 }
 
-const tp_csv_kernel TP_PER_TARGET(tp_csv) = {scan, pass_plain_rows, gather, gather_rows};
+static void drop_quotes(tp_cell *cells, size_t count) {
+    size_t at = 0;
+    for (; at + TP_LANES <= count; at += TP_LANES) {
+        const tp_words quoted = (tp_words)((tp_cells_words(cells + at, false, 0) & 0xFF) == '"');
+        const tp_word_pairs both = tp_words_split_pairs(cells + at);
+        tp_words_store_pairs(cells + at, both.first - quoted, both.second + 2 * quoted);
+    }
+    for (; at < count; at++) {
+        const uint32_t quoted = cells[at].data[0] == '"';
+        cells[at].data += quoted;
+        cells[at].size -= 2 * quoted;
+    }
+}
+
+const tp_csv_kernel TP_PER_TARGET(tp_csv) = {pass_plain_rows, gather, gather_rows, drop_quotes};

@@ -2,25 +2,33 @@
 
 #include <stdlib.h>
 
+static void add_start(tp_frame *frame, uint32_t at) {
+    const uint64_t start = tp_load64(frame->text + at) & UINT64_MAX >> 8;
+    tp_buffer_append(&frame->starts, &start, sizeof start);
+}
+
 void tp_frame_start(tp_frame *frame, char *text, bool json) {
     *frame = (tp_frame){.text = text,
                         .json = json,
                         .untidy = json,
                         .firsts = frame->firsts,
                         .entries = frame->entries,
+                        .starts = frame->starts,
                         .spans = frame->spans,
                         .tall = frame->tall,
                         .flaws = frame->flaws};
     frame->firsts.size = frame->entries.size = frame->spans.size = 0;
-    frame->tall.size = frame->flaws.size = 0;
+    frame->starts.size = frame->tall.size = frame->flaws.size = 0;
     const uint32_t first = 0, before_text = UINT32_MAX;
     tp_buffer_append(&frame->firsts, &first, sizeof first);
     tp_buffer_append(&frame->entries, &before_text, json ? 0 : sizeof before_text);
+    if (!json && text != NULL) add_start(frame, 0);
 }
 
 void tp_frame_free(tp_frame *frame) {
     tp_buffer_free(&frame->firsts);
     tp_buffer_free(&frame->entries);
+    tp_buffer_free(&frame->starts);
     tp_buffer_free(&frame->spans);
     tp_buffer_free(&frame->tall);
     tp_buffer_free(&frame->flaws);
@@ -31,16 +39,21 @@ void tp_frame_flaw(tp_frame *frame, uint32_t record, tp_flaw_kind kind, tp_text 
     tp_buffer_append(&frame->flaws, &flaw, sizeof flaw);
 }
 
+void tp_frame_end_row(tp_frame *frame) {
+    const uint32_t last = (uint32_t)(frame->entries.size / sizeof last) - 1;
+    tp_buffer_append(&frame->firsts, &last, sizeof last);
+    add_start(frame, tp_frame_marks(frame)[last] + 1);
+    frame->count++;
+}
+
 void tp_frame_refuse(tp_frame *frame, uint32_t until, tp_flaw_kind kind) {
     tp_frame_flaw(frame, frame->count, kind, (tp_text){0});
     const uint32_t end = until - 1;
     if (frame->json) {
         tp_frame_add_span(frame, (tp_span){frame->consumed, end, frame->lines});
     } else {
-        const uint32_t first = (uint32_t)(frame->entries.size / sizeof end);
         tp_buffer_append(&frame->entries, &end, sizeof end);
-        tp_buffer_append(&frame->firsts, &first, sizeof first);
-        frame->count++;
+        tp_frame_end_row(frame);
     }
     frame->consumed = until;
     frame->lines++;

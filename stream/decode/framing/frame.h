@@ -59,9 +59,10 @@ typedef struct tp_frame {
     uint32_t consumed; /* What follows is the start of a record that is not all there. */
     uint32_t lines;    /* Line ends in what was consumed. */
     tp_buffer firsts, entries;
-    tp_buffer spans; /* JSON: a tp_span for each record. */
-    tp_buffer tall;  /* Of tp_tall_record. */
-    tp_buffer flaws; /* Of tp_flaw, by record. */
+    tp_buffer starts; /* Delimited: for each of `firsts`, the seven bytes behind that mark. */
+    tp_buffer spans;  /* JSON: a tp_span for each record. */
+    tp_buffer tall;   /* Of tp_tall_record. */
+    tp_buffer flaws;  /* Of tp_flaw, by record. */
 
     bool quoted;       /* Some cell is in quotes. */
     bool escaped;      /* Taking quotes off may be more than dropping two bytes. */
@@ -81,6 +82,8 @@ void tp_frame_free(tp_frame *frame);
 void tp_frame_flaw(tp_frame *frame, uint32_t record, tp_flaw_kind kind, tp_text found);
 /* Takes all from `consumed` up to `until`, where a line has just ended, as one flawed record. */
 void tp_frame_refuse(tp_frame *frame, uint32_t until, tp_flaw_kind kind);
+/* Ends a delimited record at the last mark. */
+void tp_frame_end_row(tp_frame *frame);
 /* Ends a JSON record, whose cells were added to `entries`. */
 TP_INLINE void tp_frame_add_span(tp_frame *frame, tp_span span) {
     const uint32_t first = (uint32_t)(frame->entries.size / sizeof(tp_cell));

@@ -32,7 +32,7 @@ tp_columns tp_columns_copy(tp_arena *arena, const tp_text *names, uint32_t count
 }
 
 void tp_table_expect_header(tp_table *table, tp_text row) {
-    table->header_start.mask = row.size >= 8 ? UINT64_MAX : (UINT64_C(1) << 8 * row.size) - 1;
+    table->header_start.mask = (UINT64_C(1) << 8 * MIN(row.size, 7)) - 1;
     table->header_start.mask &= ~UINT64_C(0x2020202020202020); /* In either case. */
     table->header_start.word =
         tp_load64(tp_arena_copy(&table->arena, (tp_text){row.data, MIN(row.size, 8)}).data) &

@@ -87,7 +87,7 @@ static void add_dates(const tp_time_shape *restrict shape, rows *restrict some) 
             any |= (text[i][word] ^ rule.text) & rule.keep;
         }
     }
-    if (!tp_words_any((tp_words)(any != 0))) {
+    if (tp_words_none(any)) {
         for (size_t i = 0; i < some->vectors; i++) some->ns[i] += (uint64_t)shape->midnight_ns;
     } else if (shape->month_at != 0) {
         for (size_t i = 0; i < some->vectors; i++)
@@ -110,7 +110,7 @@ static void check_sizes(const tp_time_shape *restrict shape, rows *restrict some
         some->bad[i] = outside(sizes, shape->least_size, shape->most_size);
         uneven |= sizes ^ first;
     }
-    some->even = !tp_words_any((tp_words)(uneven != 0));
+    some->even = tp_words_none(uneven);
 }
 
 static void check_suffixes(const tp_word_rule *restrict rule, rows *restrict some) {
