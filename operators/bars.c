@@ -8,9 +8,11 @@ typedef struct prices {
     tp_decimal high, low;
 } prices;
 
+#define SIZED (UINT64_C(1) << 63)
+
 typedef struct bar {
     prices prices;
-    uint64_t ticks : 63, sized : 1;
+    uint64_t ticks; /* And SIZED, if any of them had a size. */
     tp_sum volume;
     union {
         tp_wide turnover;
@@ -27,38 +29,51 @@ TP_INLINE void merge_prices(prices *self, const prices *other) {
     self->low = MIN(self->low, other->low);
 }
 
-TP_INLINE void add_price(bar *self, const tp_batch *batch, uint32_t row) {
+TP_INLINE void add_price(bar *self, const tp_batch *batch, size_t row, uint64_t sized) {
     const prices alone = {tp_ends_of_row(batch, row), batch->price[row], batch->price[row]};
-    if (G_UNLIKELY(self->ticks++ == 0))
+    const uint64_t before = self->ticks;
+    self->ticks = (before + 1) | sized;
+    if (G_UNLIKELY(before == 0))
         self->prices = alone;
     else
         merge_prices(&self->prices, &alone);
 }
 
+G_GNUC_NO_INLINE static void add_any_size(bar *self, tp_decimal price, tp_decimal size) {
+    const tp_wide product = tp_wide_product(price, size);
+    self->ticks |= SIZED;
+    tp_sum_add(&self->volume, size);
+    tp_wide_merge(&self->turnover, &product);
+}
+
 static void bar_add(void *const *states, const tp_batch *batch, uint32_t from, uint32_t until) {
-    for (uint32_t row = from; row < until; row++) {
+    for (size_t row = from; row < until; row++) {
         bar *self = states[row];
-        add_price(self, batch, row);
-        if (batch->size[row] == TP_NO_VALUE) continue;
-        if (G_UNLIKELY(!self->sized)) self->sized = true; /* A store would stall the next count. */
-        tp_sum_add(&self->volume, batch->size[row]);
-        tp_wide_add_product(&self->turnover, batch->price[row], batch->size[row]);
+        const tp_decimal price = batch->price[row], size = batch->size[row];
+        if (G_LIKELY((price | size) >> 64 == 0)) {
+            add_price(self, batch, row, SIZED);
+            tp_sum_add_small(&self->volume, (uint64_t)batch->size[row]);
+            tp_wide_add_small_product(&self->turnover, (uint64_t)batch->price[row],
+                                      (uint64_t)batch->size[row]);
+        } else {
+            add_price(self, batch, row, 0);
+            if (batch->size[row] != TP_NO_VALUE)
+                add_any_size(self, batch->price[row], batch->size[row]);
+        }
     }
 }
 
 static void total_add(void *const *states, const tp_batch *batch, uint32_t from, uint32_t until) {
     for (uint32_t row = from; row < until; row++) {
         bar *self = states[row];
-        add_price(self, batch, row);
-        self->sized |= batch->size[row] != TP_NO_VALUE;
+        add_price(self, batch, row, batch->size[row] != TP_NO_VALUE ? SIZED : 0);
         self->greatest = MAX(self->greatest, batch->size[row]);
     }
 }
 
 static void merge_common(bar *self, const bar *other) {
     merge_prices(&self->prices, &other->prices);
-    self->ticks += other->ticks;
-    self->sized |= other->sized;
+    self->ticks = (self->ticks + (other->ticks & ~SIZED)) | (other->ticks & SIZED);
     tp_sum_merge(&self->volume, &other->volume);
 }
 
@@ -90,7 +105,7 @@ static bool total_settle(void *state, const void *before) {
 static bool bar_is_sound(const void *state) {
     const bar *self = state;
     const prices *range = &self->prices;
-    return tp_fold_ticks_are_sound(self->ticks) && tp_ends_are_sound(&range->ends) &&
+    return tp_fold_ticks_are_sound(self->ticks & ~SIZED) && tp_ends_are_sound(&range->ends) &&
            tp_decimal_is_sound(range->high) && tp_decimal_is_sound(range->low);
 }
 
@@ -109,14 +124,15 @@ TP_INLINE void write_any_bar(const bar *self, bool filled, bool has_turnover,
     for (size_t i = 0; i < G_N_ELEMENTS(shown); i++)
         tp_fold_cells_number(cells, filled ? range->ends.close.price : shown[i]);
     const bar *sums = filled ? &empty : self;
-    has_turnover &= self->sized;
+    const bool sized = (self->ticks & SIZED) != 0;
+    has_turnover &= sized;
     const bool has_vwap = has_turnover && memcmp(&sums->volume, &empty.volume, sizeof(tp_sum)) != 0;
-    if (self->sized) tp_fold_cells_mean(cells, &sums->volume, 1);
+    if (sized) tp_fold_cells_mean(cells, &sums->volume, 1);
     if (has_turnover) tp_fold_cells_products(cells, &sums->turnover);
     if (has_vwap) tp_fold_cells_weighted_mean(cells, &sums->turnover, &sums->volume);
-    for (int made = self->sized + has_turnover + has_vwap; made < 3; made++)
+    for (int made = sized + has_turnover + has_vwap; made < 3; made++)
         tp_fold_cells_take(cells, 0, TP_CELL_NUMBER);
-    tp_fold_cells_count(cells, sums->ticks);
+    tp_fold_cells_count(cells, sums->ticks & ~SIZED);
 }
 
 TP_INLINE void write_bar(const void *state, bool filled, tp_fold_cells *cells) {

@@ -13,7 +13,7 @@ typedef struct tp_ends {
     tp_dated_price open, close;
 } tp_ends;
 
-TP_INLINE tp_ends tp_ends_of_row(const tp_batch *batch, uint32_t row) {
+TP_INLINE tp_ends tp_ends_of_row(const tp_batch *batch, size_t row) {
     const tp_dated_price tick = {batch->price[row], batch->time[row], batch->order[row]};
     return (tp_ends){tick, tick};
 }

@@ -44,9 +44,10 @@ static void turn_over(tp_roller *roller) {
     for (uint32_t i = panes.count; i-- > 0;) {
         tp_rolled_pane *pane = tp_deque_at(&panes, i);
         tp_rolled_stock *own = tp_roller_stock(roller, pane->stock);
+        __builtin_prefetch((char *)pane - TP_ROLLER_AHEAD_BYTES, 1);
         pane->has_later = own->has_front;
-        if (own->has_front) fold->merge(pane->state, own->totals);
         swap_states(fold->state_bytes, pane->state, own->totals);
+        if (own->has_front) fold->merge(own->totals, pane->state);
         own->has_front = true;
         own->has_back = false;
     }
@@ -61,6 +62,7 @@ static void drop_from_front(tp_roller *roller, int64_t start_ns) {
     for (; starts_before(&front, start_ns); tp_deque_shift(&front)) {
         const tp_rolled_pane *pane = tp_deque_at(&front, 0);
         tp_rolled_stock *own = tp_roller_stock(roller, pane->stock);
+        __builtin_prefetch((const char *)pane + TP_ROLLER_AHEAD_BYTES);
         own->has_front = pane->has_later;
         tp_fold_copy(roller->fold, own->totals, pane->state);
     }

@@ -6,6 +6,9 @@
 #include "operators/window/deque.h"
 #include "operators/window/fold.h"
 
+/* The stacks are gone through in bursts, which the processor does not follow by itself. */
+enum { TP_ROLLER_AHEAD_BYTES = 4096 };
+
 typedef struct tp_rolled_pane {
     int64_t pane_ns;
     uint32_t stock;
@@ -43,6 +46,7 @@ TP_INLINE void tp_roller_push(tp_roller *roller, uint32_t stock, int64_t pane_ns
                               const void *state) {
     const tp_fold *fold = roller->fold;
     tp_rolled_pane *pushed = tp_deque_push(&roller->back);
+    __builtin_prefetch((char *)pushed + TP_ROLLER_AHEAD_BYTES, 1);
     pushed->pane_ns = pane_ns;
     pushed->stock = stock;
     tp_fold_copy(fold, pushed->state, state);

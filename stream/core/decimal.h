@@ -34,16 +34,20 @@ typedef struct tp_wide {
     uint64_t limb[4];
 } tp_wide;
 
+/* Two limbs as one number. Put together from halves, it would take a detour through the stack. */
+typedef unsigned __int128 __attribute__((aligned(8), may_alias)) tp_limb_pair;
+static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "the least limb comes first");
+
 TP_INLINE unsigned __int128 tp_limbs_join(const uint64_t *limb) {
-    return (unsigned __int128)limb[1] << 64 | limb[0];
+    return *(const tp_limb_pair *)limb;
 }
 
 /* Adds to two limbs, and returns the carry. */
 TP_INLINE bool tp_limbs_add(uint64_t *limb, unsigned __int128 value) {
-    const unsigned __int128 total = tp_limbs_join(limb) + value;
-    limb[0] = (uint64_t)total;
-    limb[1] = (uint64_t)(total >> 64);
-    return total < value;
+    unsigned __int128 total;
+    const bool carry = __builtin_add_overflow(tp_limbs_join(limb), value, &total);
+    *(tp_limb_pair *)limb = total;
+    return carry;
 }
 
 TP_INLINE void tp_sum_add(tp_sum *sum, tp_decimal value) {
@@ -61,14 +65,14 @@ TP_INLINE void tp_wide_merge(tp_wide *sum, const tp_wide *more) {
 
 tp_wide tp_wide_product(tp_decimal a, tp_decimal b);
 
-TP_INLINE void tp_wide_add_product(tp_wide *sum, tp_decimal a, tp_decimal b) {
-    if (G_LIKELY(a == (uint64_t)a && b == (uint64_t)b)) {
-        const unsigned __int128 product = (unsigned __int128)(uint64_t)a * (uint64_t)b;
-        if (G_UNLIKELY(tp_limbs_add(sum->limb, product))) tp_limbs_add(sum->limb + 2, 1);
-        return;
-    }
-    const tp_wide product = tp_wide_product(a, b);
-    tp_wide_merge(sum, &product);
+/* Most numbers are positive and fit one limb, and their sums seldom reach a third. */
+TP_INLINE void tp_sum_add_small(tp_sum *sum, uint64_t value) {
+    if (G_UNLIKELY(tp_limbs_add(sum->limb, value))) sum->limb[2]++;
+}
+
+TP_INLINE void tp_wide_add_small_product(tp_wide *sum, uint64_t a, uint64_t b) {
+    if (G_UNLIKELY(tp_limbs_add(sum->limb, (unsigned __int128)a * b)))
+        tp_limbs_add(sum->limb + 2, 1);
 }
 
 /* Rounds half to even. */

@@ -37,9 +37,8 @@ static void counts_of_every_length_match_printf(G_GNUC_UNUSED void **state) {
 
 static void sums_of_a_trillion_largest_values_do_not_wrap(G_GNUC_UNUSED void **state) {
     tp_sum sum = {0};
-    tp_wide products = {0};
+    tp_wide products = tp_wide_product(-LARGEST, LARGEST);
     tp_sum_add(&sum, LARGEST);
-    tp_wide_add_product(&products, -LARGEST, LARGEST);
     for (int i = 0; i < 40; i++) {
         const tp_sum same_sum = sum;
         const tp_wide same_products = products;

@@ -1,11 +1,11 @@
 /* A fold over finite input: rows come in any order on any lane, and results at the end. */
+#include "operators/window/finite/judge.h"
 #include "operators/window/finite/results.h"
 #include "operators/window/finite/walker.h"
-#include "operators/window/streak.h"
 
 typedef struct lane_state {
     tp_printer printer;
-    tp_streaks streaks;
+    tp_witness witness;
     uint64_t last_order;
 } __attribute__((aligned(64))) lane_state;
 
@@ -14,7 +14,7 @@ typedef struct finite_fold {
     tp_folding folding;
     tp_gather gather;
     lane_state *lanes;
-    tp_streaks judge;
+    tp_judge *judge;
 } finite_fold;
 
 static bool finite_start(tp_operator *op, tp_output *out, tp_error *err) {
@@ -30,15 +30,14 @@ static bool make_room(finite_fold *self, unsigned number, const tp_batch *batch,
         if (same_message) return true;
     }
     if (!tp_gather_relieve(&self->gather, number, err)) return false;
-    if (self->gather.lanes[number].table.count == 0) tp_streaks_free(&lane->streaks);
+    if (self->gather.lanes[number].table.keys.count == 0) tp_witness_free(&lane->witness);
     return true;
 }
 
 static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
     finite_fold *self = (finite_fold *)op;
-
-    const bool ok = tp_streaks_judge(&self->judge, notes, err);
-    self->gather.charged_bytes = tp_streaks_bytes(&self->judge);
+    const bool ok = tp_judge_read(self->judge, notes, err);
+    self->gather.charged_bytes = tp_judge_bytes(self->judge);
     return ok;
 }
 
@@ -74,7 +73,7 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
     if (!self->folding.refuses_totals || !batch->has_size) return true;
 
     tp_buffer own = {0};
-    tp_streaks_note(&lane->streaks, batch, ids, tp_keys_limit(&table->keys),
+    tp_witness_note(&lane->witness, batch, ids, tp_keys_limit(&table->keys),
                     out->notes != NULL ? out->notes : &own);
     const bool ok = own.size == 0 || finite_review(op, tp_buffer_text(&own), err);
     tp_buffer_free(&own);
@@ -90,10 +89,11 @@ static bool finite_finish(tp_operator *op, G_GNUC_UNUSED bool stopped, tp_output
     for (unsigned i = 0; i < lanes; i++) {
         printers[i] = &self->lanes[i].printer;
         zoned |= printers[i]->edges.zoned;
-        tp_streaks_free(&self->lanes[i].streaks);
+        tp_witness_free(&self->lanes[i].witness);
     }
     for (unsigned i = 0; i < lanes; i++) printers[i]->edges.zoned = zoned;
-    tp_streaks_free(&self->judge);
+    if (!tp_judge_finish(self->judge, err)) return false;
+    g_clear_pointer(&self->judge, tp_judge_destroy);
     return tp_gather_sort(&self->gather, out->pool, err) &&
            tp_results_write(&self->gather, printers, out, err);
 }
@@ -102,10 +102,10 @@ static void finite_destroy(tp_operator *op) {
     finite_fold *self = (finite_fold *)op;
     for (unsigned i = 0; i < self->gather.plan.lanes; i++) {
         tp_grid_destroy(self->lanes[i].printer.edges.grid);
-        tp_streaks_free(&self->lanes[i].streaks);
+        tp_witness_free(&self->lanes[i].witness);
     }
     g_aligned_free(self->lanes);
-    tp_streaks_free(&self->judge);
+    tp_judge_destroy(self->judge);
     tp_gather_free(&self->gather);
     g_free(self);
 }
@@ -118,7 +118,7 @@ static tp_gather_plan plan_for(const tp_folding *folding, const tp_operator_setu
                            .held_panes = (size_t)folding->rules.steps};
     if (tp_folding_walks(folding))
         plan.reader_key_bytes = tp_walk_stock_bytes(folding) + 2 * sizeof(tp_ranked);
-    if (folding->refuses_totals) plan.reader_key_bytes += sizeof(tp_streak);
+    if (folding->refuses_totals) plan.owner_key_bytes = sizeof(tp_streak);
     return plan;
 }
 
@@ -139,5 +139,6 @@ tp_operator *tp_finite_fold_create(const tp_folding *folding, const tp_operator_
             (tp_printer){&self->folding, {.rules = rules, .grid = tp_grid_create(rules)}};
     const tp_gather_plan plan = plan_for(folding, setup);
     tp_gather_init(&self->gather, &plan);
+    self->judge = tp_judge_create(tp_gather_most_charged(&self->gather));
     return &self->op;
 }

@@ -47,7 +47,22 @@ static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
         MIN(tp_table_most_records(table), tp_table_pane_limit(table) * plan->held_panes);
     const size_t to_read =
         table->keys.count * plan->reader_key_bytes + held * plan->reader_pane_bytes;
-    return MAX(tp_table_bytes(table), tp_order_bytes(table, to_read));
+    return table->keys.count * plan->owner_key_bytes +
+           MAX(tp_table_bytes(table), tp_order_bytes(table, to_read));
+}
+
+/* The rest is for the run itself. Each spill leaves the allocator with some more that lies idle. */
+static size_t budget_of(const tp_gather *gather) {
+    const size_t whole = gather->plan.memory_bytes / 8 * (gather->spilled ? 6 : 7);
+    return whole - MIN(gather->charged_bytes, tp_gather_most_charged(gather));
+}
+
+static void report(tp_gather *gather, tp_gather_lane *lane, size_t claimed, size_t budget) {
+    const size_t more = claimed - lane->reported_bytes;
+    const size_t total = atomic_fetch_add(&gather->claimed_bytes, more) + more;
+    lane->reported_bytes = claimed;
+    if (total > budget / 8 * 7 && !atomic_exchange(&gather->trimmed, true))
+        tp_return_freed_memory();
 }
 
 /* Lanes seldom get equal parts of the input, so they draw on one budget. While it is overdrawn,
@@ -55,15 +70,9 @@ static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
 bool tp_gather_relieve(tp_gather *gather, unsigned number, tp_error *err) {
     tp_gather_lane *lane = &gather->lanes[number];
     tp_table *table = &lane->table;
-    const size_t whole = gather->plan.memory_bytes / 8 * 7, charged = gather->charged_bytes;
-    const size_t budget = whole - MIN(charged, whole / 2), share = budget / gather->plan.lanes;
+    const size_t budget = budget_of(gather), share = budget / gather->plan.lanes;
     const size_t claimed = bytes_claimed(&gather->plan, table);
-    if (claimed > lane->reported_bytes + share / 64) {
-        const size_t more = claimed - lane->reported_bytes, nearly_all = budget / 8 * 7;
-        const size_t before = atomic_fetch_add(&gather->claimed_bytes, more);
-        if (before < nearly_all && before + more >= nearly_all) tp_return_freed_memory();
-        lane->reported_bytes = claimed;
-    }
+    if (claimed > lane->reported_bytes + share / 64) report(gather, lane, claimed, budget);
     const size_t records = tp_table_bytes(table) - table->index.slot_count * sizeof(tp_table_slot);
     table->room_bytes = MIN(share - MIN(records, share), share / 3);
     const bool full =

@@ -8,6 +8,7 @@ typedef struct tp_gather_plan {
     const tp_fold *fold;
     unsigned lanes;
     size_t memory_bytes;
+    size_t owner_key_bytes; /* What the operator keeps for each key of a table. */
     /* What the reader will need if nothing spills: for each key, and for each record in a window
      * of `held_panes`. */
     size_t reader_key_bytes, reader_pane_bytes, held_panes;
@@ -24,7 +25,7 @@ typedef struct tp_gather {
     tp_sorter *sorter;
     atomic_size_t claimed_bytes;
     atomic_size_t charged_bytes; /* What the operator uses otherwise, out of the same budget. */
-    atomic_bool spilled;
+    atomic_bool spilled, trimmed;
     tp_order order; /* Set by tp_gather_sort, if nothing has spilled. */
 } tp_gather;
 
@@ -33,6 +34,10 @@ void tp_gather_free(tp_gather *gather);
 /* The share of memory that is left for a sorter of the reader's own. */
 TP_INLINE size_t tp_gather_spare_bytes(const tp_gather *gather) {
     return gather->plan.memory_bytes / 2;
+}
+/* The most that it can be charged. */
+TP_INLINE size_t tp_gather_most_charged(const tp_gather *gather) {
+    return gather->plan.memory_bytes / 16 * 7;
 }
 
 /* Empties a lane's table if it is full. */

@@ -20,7 +20,7 @@ static bool check_sizes(tp_live *live, const tp_placed *placed, uint32_t from, u
         tp_streak *streak = &tp_live_series(live, placed->ids[row])->streak;
         if (G_LIKELY(streak->decided)) continue;
         if (!tp_streak_step(streak, batch->size[row], batch->order[row]))
-            return tp_streak_refuse(batch->input, batch->key[row], err);
+            return tp_streak_refuse(batch->input->name, batch->key[row], err);
         tp_live_mark_unsaved(live, placed->ids[row], NULL);
     }
     return true;

@@ -9,6 +9,7 @@
 #include "operators/window/live/agenda.h"
 #include "operators/window/printer.h"
 #include "operators/window/streak.h"
+#include "stream/core/keys.h"
 
 typedef struct tp_pane {
     int64_t start_ns;

@@ -1,0 +1,26 @@
+/* Telling running totals from sizes in a finite run, whose lanes each see only part of the input. A
+ * lane notes a stock's sizes until it has seen enough to be sure that the matter is decided, and a
+ * judge reads the notes in input order. */
+#pragma once
+
+#include "operators/window/streak.h"
+
+/* One lane's. Starts zeroed. */
+typedef struct tp_witness {
+    tp_buffer streaks; /* By the key's number. */
+    uint32_t decided;
+} tp_witness;
+
+void tp_witness_note(tp_witness *self, const tp_batch *batch, const uint32_t *ids,
+                     uint32_t id_limit, tp_buffer *notes);
+/* Leaves it empty and usable. */
+void tp_witness_free(tp_witness *self);
+
+typedef struct tp_judge tp_judge;
+
+/* With more stocks than fit in `memory_bytes`, the notes are sorted and judged at the end. */
+tp_judge *tp_judge_create(size_t memory_bytes);
+void tp_judge_destroy(tp_judge *self); /* Accepts NULL. */
+TP_NODISCARD bool tp_judge_read(tp_judge *self, tp_text notes, tp_error *err);
+TP_NODISCARD bool tp_judge_finish(tp_judge *self, tp_error *err);
+size_t tp_judge_bytes(const tp_judge *self);
