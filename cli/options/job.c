@@ -48,8 +48,9 @@ static const char *find_zero_led_number(tp_text text) {
     bool in_string = false;
     for (const char *c = text.data, *end = c + text.size; c + 1 < end; c++) {
         in_string ^= *c == '"';
-        c += *c == '\\';
-        if (!in_string && *c == '0' && g_ascii_isdigit(c[1]) && c > text.data &&
+        if (*c == '\\')
+            c++;
+        else if (!in_string && *c == '0' && g_ascii_isdigit(c[1]) && c > text.data &&
             strchr(":,[ \t\r\n", c[-1]) != NULL)
             return c;
     }
