@@ -4,15 +4,23 @@
 
 enum { FIRST_SLOTS = 4 * TP_BATCH_ROWS, AHEAD = 32, LEAST_STEP_ROWS = 32 };
 /* States that take more than this are no longer found in the nearer caches. */
-enum { NEAR_BYTES = 512 << 10 };
+enum { NEAR_BYTES = 512 << 10, MOST_LEAP_BYTES = 64 << 20 };
 
 TP_INLINE uint32_t *ids_of(const tp_table *table) { return (uint32_t *)table->ids.data; }
 TP_INLINE tp_ranked *runs_of(const tp_table *table) { return (tp_ranked *)table->runs.data; }
 
+/* Growing by steps would copy the buffer and leave fresh pages behind. Unused room costs nothing.
+ */
+static void reserve_in(const tp_table *table, tp_buffer *buffer, size_t extra) {
+    if (buffer->capacity - buffer->size > extra) return;
+    const size_t leap = buffer->size < NEAR_BYTES ? 0 : MIN(table->room_bytes, MOST_LEAP_BYTES);
+    tp_buffer_grow(buffer, MAX(extra, leap));
+}
+
 static void reserve(tp_table *table, uint32_t records) {
-    tp_buffer_reserve(&table->ids, records * sizeof(uint32_t));
-    tp_buffer_reserve(&table->states, records * table->state_bytes);
-    tp_buffer_reserve(&table->runs, records * sizeof(tp_ranked));
+    reserve_in(table, &table->ids, records * sizeof(uint32_t));
+    reserve_in(table, &table->states, records * table->state_bytes);
+    reserve_in(table, &table->runs, records * sizeof(tp_ranked));
 }
 
 /* Takes in the records that were added since `reserve`. */
@@ -219,8 +227,8 @@ TP_INLINE uint32_t keep_used(tp_table *table, size_t state_bytes) {
 static void close_pane(tp_table *table) {
     if (!table->open) return;
     table->open = false;
-    tp_buffer_reserve(&table->ids, table->keys.count * sizeof(uint32_t));
-    tp_buffer_reserve(&table->runs, sizeof(tp_ranked));
+    reserve_in(table, &table->ids, table->keys.count * sizeof(uint32_t));
+    reserve_in(table, &table->runs, sizeof(tp_ranked));
     const int64_t pane_ns = table->pane_ns;
     enter_pane(table, pane_ns);
     const uint32_t records =
@@ -292,7 +300,9 @@ static uint32_t find_some(tp_table *table, const uint32_t *ids, const int64_t *p
     const size_t state_bytes = table->state_bytes;
     bool scattered = table->keys.count * state_bytes > NEAR_BYTES;
     if (table->open) {
-        tp_buffer_extend(&table->states, tp_table_most_records(table) * state_bytes);
+        const size_t bytes = tp_table_most_records(table) * state_bytes;
+        reserve_in(table, &table->states, bytes - table->states.size);
+        tp_buffer_extend(&table->states, bytes);
         spans->locate(ids, count, tp_table_state_at(table, table->count), (uint32_t)state_bytes,
                       states);
     } else if (is_clustered(ids, count)) {
