@@ -5,7 +5,7 @@ typedef struct row_scan {
     tp_dialect dialect;
     uint32_t until;
     uint32_t line_end;        /* Of the line that the scan has reached. */
-    uint32_t tall_cells_left; /* How many more doubted quotes may reach past their line. */
+    uint32_t tall_cells_left; /* How many more cells may reach past their line. */
 } row_scan;
 
 typedef enum cell_end { CELL_ENDS, CELL_UNFINISHED, CELL_GOES_ON } cell_end;
@@ -39,11 +39,10 @@ static uint32_t skip_blanks(const row_scan *scan, uint32_t at) {
 
 /* The same where quotes are doubted, or `open` if this one is text. A cell of several lines holds
  * no separator, so it can swallow no row. */
-static uint32_t find_doubted_close(row_scan *scan, uint32_t open, bool starts_cell) {
+static uint32_t find_doubted_close(const row_scan *scan, uint32_t open, bool starts_cell) {
     const uint32_t in_line = find_close(scan, open, scan->line_end);
     if (in_line < scan->line_end) return in_line;
     if (!starts_cell || scan->tall_cells_left == 0) return open;
-    scan->tall_cells_left--;
     const uint32_t close = find_close(scan, open, scan->until);
     return find(scan, open, close, scan->dialect.delimiter) == close ? close : open;
 }
@@ -57,7 +56,10 @@ static cell_end scan_cell(row_scan *scan, uint32_t *at) {
         const uint32_t close = doubted ? find_doubted_close(scan, open, open == *at)
                                        : find_close(scan, open, scan->until);
         if (close == scan->until) return CELL_UNFINISHED;
-        if (close > scan->line_end) scan->line_end = find_line_end(scan, close);
+        if (close > scan->line_end) {
+            scan->line_end = find_line_end(scan, close);
+            if (scan->tall_cells_left-- == 0) return CELL_GOES_ON;
+        }
         if (scan->line_end == scan->until) return CELL_UNFINISHED;
         const uint32_t after = close > open ? skip_blanks(scan, close + 1) : open;
         if (after == scan->line_end || scan->text[after] == delimiter) {
@@ -91,10 +93,19 @@ static void end_row(tp_frame *frame, uint32_t end, char newline) {
     if (inner_lines > 0) tp_buffer_append(&frame->tall, &tall, sizeof tall);
 }
 
+/* Without a limit, broken quotes could chain every line to all below it, and each be tried in turn.
+ * In a single column, lines with no separator are rows. */
+static uint32_t most_tall_cells(tp_dialect dialect, uint32_t width) {
+    enum { BEYOND_WIDTH = 32 };
+    if (tp_dialect_doubts_quotes(dialect)) return width > 1 ? width : 0;
+    return width > 0 ? width + BEYOND_WIDTH : TP_MAX_COLUMNS;
+}
+
 /* Adds one row, unless it is not all there. A broken quote costs only its own line. */
 static bool scan_row(tp_frame *frame, tp_dialect dialect, uint32_t width, uint32_t until,
                      bool final) {
-    row_scan scan = {frame->text, dialect, until, .tall_cells_left = width > 1 ? width : 0};
+    row_scan scan = {frame->text, dialect, until,
+                     .tall_cells_left = most_tall_cells(dialect, width)};
     const uint32_t first_line_end = find_line_end(&scan, frame->consumed);
     if (first_line_end == until) return false;
     scan.line_end = first_line_end;
