@@ -51,7 +51,7 @@ static const char *find_zero_led_number(tp_text text) {
         if (*c == '\\')
             c++;
         else if (!in_string && *c == '0' && g_ascii_isdigit(c[1]) && c > text.data &&
-            strchr(":,[ \t\r\n", c[-1]) != NULL)
+                 strchr(":,[ \t\r\n", c[-1]) != NULL)
             return c;
     }
     return NULL;

@@ -25,6 +25,13 @@ class Finite(KafkaCase):
         rows = self.output("cat", self.source, "--stop-at-end", "--to", "jsonl").splitlines()
         self.assertTrue(rows == [line for lines in parts for line in lines])
 
+    def test_dedup_keeps_the_copy_in_the_first_partition(self):
+        for partition in [2, 1, 0]:
+            lines = [tick("A", n, partition + 1, id=n) for n in range(20000)]
+            self.broker.produce(self.ticks, lines, "-p", partition)
+        job = ("avg", self.source, "--stop-at-end", "--dedup", "id", "--window", "1d", "--bare")
+        self.assertEqual(self.output(*job).strip().split(",")[3:], ["1", "20000"])
+
     def test_an_empty_topic_has_no_rows(self):
         self.assertEqual(self.output("avg", self.source, "--stop-at-end", "--to", "jsonl"), "")
 
