@@ -19,9 +19,13 @@
     X(seconds, 23400) /* Over which the rows spread. */                                            \
     X(churn, 0)       /* Each day has stocks of its own. */                                        \
     X(shuffled, 0)                                                                                 \
-    X(files, 0) /* Write so many files into the working folder. */                                 \
+    X(by_stock, 0) /* Trades are sorted by stock, and then by time. */                             \
+    X(files, 0)    /* Write so many files into the working folder. */                              \
     X(decimals, 2)                                                                                 \
-    X(nanos, 0) /* Epoch nanoseconds in place of ISO 8601. */                                      \
+    X(noisy, 0)    /* Prices have the 17 digits of a double. */                                    \
+    X(negative, 0) /* Half of the stocks have such prices. */                                      \
+    X(notes, 0)    /* A column of free text, some of it in quotes. */                              \
+    X(nanos, 0)    /* Epoch nanoseconds in place of ISO 8601. */                                   \
     X(long_keys, 0)                                                                                \
     X(extra, 0) /* Further columns. */                                                             \
     X(quoted, 0)                                                                                   \
@@ -84,10 +88,14 @@ static void put_decimal(field *to, uint64_t whole, uint64_t fraction, int places
     put_number(to, fraction, places);
 }
 
-static void add_decimal(record *row, const char *name, uint64_t whole, uint64_t places) {
+static void put_random_decimal(field *to, record *row, uint64_t whole, uint64_t places) {
     uint64_t scale = 1;
     for (uint64_t place = 0; place < places; place++) scale *= 10;
-    put_decimal(add(row, name, false, ""), whole, below(row, scale), (int)places);
+    put_decimal(to, whole, below(row, scale), (int)places);
+}
+
+static void add_decimal(record *row, const char *name, uint64_t whole, uint64_t places) {
+    put_random_decimal(add(row, name, false, ""), row, whole, places);
 }
 
 static uint64_t elapsed_ns(const settings *wanted, const record *row) {
@@ -133,22 +141,36 @@ static void make_quote(const settings *wanted, record *row) {
     }
 }
 
+static void add_price(const settings *wanted, record *row, uint64_t key) {
+    field *price = add(row, "price", false, wanted->negative && key % 2 != 0 ? "-" : "");
+    put_random_decimal(price, row, 5 + mix(key + 1) % 900 + below(row, 3), wanted->decimals);
+    if (wanted->noisy) put_text(price, below(row, 2) == 0 ? "000000000003" : "999999999997");
+}
+
+static void add_note(record *row) {
+    static const char *const usual[] = {"平安银行", "odd lot", "\"late, out of sequence\"", ""};
+    static const char *const rare[] = {"\"marked \"\"cross\"\"\"", "\"held:\nsee notice\""};
+    add(row, "note", true, below(row, 25) == 0 ? rare[below(row, 2)] : usual[below(row, 4)]);
+}
+
 static void make_trade(const settings *wanted, record *row) {
     const uint64_t day = wanted->churn ? elapsed_ns(wanted, row) / SECOND_NS / 86400 : 0;
-    const uint64_t key = below(row, wanted->keys) + day * wanted->keys;
+    const uint64_t stock = wanted->by_stock ? row->number % wanted->keys : below(row, wanted->keys);
+    const uint64_t key = stock + day * wanted->keys;
     field *symbol =
         add(row, "symbol", true, wanted->long_keys ? "DERIBIT:OPTION:BTC-USD-29MAR24-" : "");
     for (uint64_t rest = key + 703; rest > 0; rest = (rest - 1) / 26)
         *symbol->end++ = (char)('A' + (rest - 1) % 26);
     if (wanted->escapes) put_text(symbol, "\\/USD");
     add_time(wanted, row);
-    add_decimal(row, "price", 5 + mix(key + 1) % 900 + below(row, 3), wanted->decimals);
+    add_price(wanted, row, key);
     if (wanted->decimals > 2)
         add_decimal(row, "size", below(row, 20), wanted->decimals);
     else
         put_number(add(row, "size", false, ""), 1 + below(row, 2000), 1);
     put_number(add(row, "id", false, ""), row->number + 1, 1);
     if (wanted->escapes) add(row, "note", true, "\\\"odd lot\\\"\\n\\u4e70\\u5165");
+    if (wanted->notes) add_note(row);
 }
 
 /* A few tags are very common and most are rare. */
@@ -251,12 +273,20 @@ static uint64_t shuffle(uint64_t number, uint64_t count) {
     return number;
 }
 
+/* The number of the row that stands at a position. */
+static uint64_t number_at(const settings *wanted, uint64_t position) {
+    const uint64_t each = wanted->rows / wanted->keys;
+    if (wanted->by_stock && position < each * wanted->keys)
+        return position % each * wanted->keys + position / each;
+    return wanted->shuffled ? shuffle(position, wanted->rows) : position;
+}
+
 static bool write_rows(const settings *wanted, const table *kind, uint64_t from, uint64_t until) {
     record row;
     char line[2 * MOST_FIELDS * sizeof(field)];
     for (int i = 0; i < MOST_EXTRA; i++) snprintf(row.extra_names[i], 8, "extra%d", i);
     for (uint64_t number = from; number < until; number++) {
-        row.number = wanted->shuffled ? shuffle(number, wanted->rows) : number;
+        row.number = number_at(wanted, number);
         row.random = mix(mix(wanted->seed) + row.number);
         row.count = 0;
         kind->make(wanted, &row);

@@ -48,6 +48,10 @@ class Job:
         return self.data.table not in ("quotes", "apps")
 
     @property
+    def has_quotes(self) -> bool:
+        return self.data.has("quoted") or self.data.has("notes")
+
+    @property
     def columns(self) -> dict[str, str]:
         """Of JSON, only the fields that a job could need."""
         data = self.data
@@ -65,6 +69,8 @@ class Job:
         if data.has("json"):
             unused = ("buysize", "sellsize", "size", "id")
             return {name: kind for name, kind in columns.items() if name not in unused}
+        if data.has("notes"):
+            return columns | {"note": TEXT}
         if data.table == "replies":
             return columns
         return columns | {f"extra{i}": REAL for i in range(data.settings.get("extra", 0))}

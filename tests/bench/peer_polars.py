@@ -73,7 +73,7 @@ class Polars:
             schema=schema,
             has_header=self.job.header,
             separator="," if data.extension == "csv" else "\t",
-            quote_char='"' if data.has("quoted") else None,
+            quote_char='"' if self.job.has_quotes else None,
         )
 
     def run(self, path: str) -> None:

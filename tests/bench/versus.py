@@ -117,6 +117,10 @@ SHAPES = {
     "pipe": Versus("avg", TRADES, 3, through_pipe=True),
     "5000-files": Versus("avg", TRADES.but(5_000_000, files=5000), 3),
     "shuffled-year": Versus("avg", TRADES.but(keys=2, shuffled=1, seconds=365 * 86400), 3),
+    "by-stock": Versus("avg", TRADES.but(by_stock=1), 3),
+    "17-digits": Versus("avg", TRADES.but(noisy=1), 3),
+    "negative": Versus("avg", TRADES.but(negative=1), 3),
+    "free-text": Versus("avg", TRADES.but(notes=1), 3),
 }
 
 
