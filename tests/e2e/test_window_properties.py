@@ -75,6 +75,18 @@ def random_ticks(rng, rules, middle):
     return [tick._replace(size=None) if rng.random() < 0.1 else tick for tick in ticks]
 
 
+def arrangements(rng, ticks):
+    return {
+        "in time order": ticks,
+        "newest first": ticks[::-1],
+        "by stock": sorted(ticks, key=lambda tick: tick.key),
+        "twice over the same times": ticks[::2] + ticks[1::2],
+        "by stock, twice over": sorted(ticks[::2] + ticks[1::2], key=lambda tick: tick.key),
+        "a little late": sorted(ticks, key=lambda tick: tick.time + rng.randrange(5 * SECOND)),
+        "shuffled": rng.sample(ticks, len(ticks)),
+    }
+
+
 class Properties(Case):
     def write_files(self, rng, header, rows):
         """Each file is a chunk of its own, so many of them reach many lanes and advances."""
@@ -87,7 +99,9 @@ class Properties(Case):
     def check(self, rng, words, header, rows, expected, live=True):
         names = self.write_files(rng, header, rows)
         env = {"TICKPIPE_KERNEL": rng.choice(KERNELS)}
-        for more in [["--threads", 1], ["--threads", 3, "--memory", "64K"]]:
+        # With the least memory, stocks that spill are also walked one by one.
+        for threads, memory in [(1, "256M"), (3, "64K"), (2, "1K")]:
+            more = ["--threads", threads, "--memory", memory]
             found = self.output(*words, *names, "--bare", *more, env=env)
             self.assertEqual(found.splitlines(), expected, [*words, *more])
         if not live:
@@ -121,6 +135,33 @@ class Properties(Case):
                 ]
                 expected = reference.price_rows(command, rules, ticks)
                 self.check(rng, words, "symbol,time,price,size", rows, expected)
+
+    def test_any_arrangement_of_busy_panes(self):
+        """Each order takes its own way to a state, and each memory its own to the results."""
+        for self.serial in SEEDS[: len(SEEDS) // 6]:
+            with self.subTest(seed=self.serial):
+                rng = random.Random(self.serial)
+                command = ["avg", "bars"][self.serial % 2]
+                rules = Rules(MINUTE, rng.choice([1, 1, 4]), "UTC", right=rng.random() < 0.3)
+                rules.fill = rng.random() < 0.5
+                keys = [f"K{n}" for n in range([1, 3, 40, 400, 40][self.serial % 5])]
+                start = reference.millis(datetime.fromisoformat(MOMENTS[0][1]))
+                times = sorted(rng.sample(range(start, start + 30 * MINUTE), 4000))
+                ticks = [
+                    Tick(rng.choice(keys), at, random_number(rng, False), Fraction(at % 7))
+                    for at in times
+                ]
+                expected = reference.price_rows(command, rules, ticks)
+                words = [command, *rules.options(), *rules.window_options(), "--bare"]
+                env = {"TICKPIPE_KERNEL": rng.choice(KERNELS)}
+                for name, arranged in arrangements(rng, ticks).items():
+                    rows = "".join(
+                        f"{t.key},{t.time},{number(t.price)},{t.size}\n" for t in arranged
+                    )
+                    path = self.write("in.csv", "symbol,time,price,size\n" + rows)
+                    for memory in ["256M", "256K"]:
+                        found = self.output(*words, path, "--memory", memory, env=env)
+                        self.assertEqual(found.splitlines(), expected, [name, memory, *words])
 
     def test_tags(self):
         for self.serial in SEEDS[: len(SEEDS) // 2]:

@@ -78,6 +78,25 @@ class Windows(Case):
             self.assertEqual(column(found, 0), sorted(keys) * 2)
             self.assertEqual(column(found, 4), ["2"] * len(keys) + ["1"] * len(keys))
 
+    def test_a_window_may_hold_very_many_of_the_largest_prices(self):
+        """More than one tally holds, in the newest pane and in one that the stock has left."""
+        largest, count = "999999999999999.999999999999", 300_000
+        rows = [f"A,1709285400,{largest}\n"] * count + [f"A,1709285340,-{largest}\n"] * count
+        name = self.write("in.csv", "symbol,time,price\n" + "".join(rows))
+        for path in [
+            name,
+            self.write("mixed.csv", "symbol,time,price\n" + (rows[0] + rows[-1]) * count),
+        ]:
+            found = self.output("avg", path, "--bare", "--threads", 1)
+            self.assertEqual(column(found, 3), [f"-{largest}", largest])
+            self.assertEqual(column(found, 4), [str(count)] * 2)
+
+    def test_keys_that_need_quotes_get_them_among_others(self):
+        keys = ["A", '"B,""1"""', "C" * 1024, '"D,' + "d" * 1000 + '"', "E"]
+        rows = "symbol,time,price\n" + "".join(f"{key},2024-03-01T09:30:00,1\n" for key in keys)
+        rest = ",2024-03-01T09:30:00,2024-03-01T09:31:00,1,1\n"
+        self.assertEqual(self.output("avg", "--bare", stdin=rows), rest.join([*keys, ""]))
+
     def test_live_highlow_writes_each_new_extreme(self):
         rows = ticks("09:30:00,10,1", "09:30:01,12,1", "09:30:02,11,1", "09:30:03,9,1")
         found = self.output("highlow", "--follow", "--bare", stdin=rows)
@@ -142,6 +161,17 @@ class RunningTotals(Case):
         for more in [[], ["--speed", "max", "--revise", "1m"]]:
             found = self.output(*words, *more, self.write("in.csv", rows))
             self.assertEqual(column(found, 7), ["100", "7", *"0" * 29, "30", *"0" * 29])
+
+    def test_stocks_beyond_the_memory_are_judged_too(self):
+        crowd = [f"S{n},2024-03-01T09:30:00,1,{n}\n" for n in range(5000)]
+        for sizes, refused in [(range(1, 22), True), ([*range(1, 21), 1, *range(21, 50)], False)]:
+            rows = [f"B,2024-03-01T09:30:00,1,{size}\n" for size in sizes]
+            name = self.write("in.csv", ticks() + "".join(rows[:10] + crowd + rows[10:]))
+            for memory in ["256M", "64K"]:
+                if refused:
+                    self.refuses(1, ["in.csv", "'B'"], "bars", name, "--memory", memory)
+                else:
+                    self.output("bars", name, "--memory", memory)
 
     def test_one_fall_among_them_does_not(self):
         names = self.files([*range(1, 21), 1, *range(21, 50)])

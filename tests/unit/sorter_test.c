@@ -26,7 +26,51 @@ static tp_text text_of(GBytes *bytes) {
 
 static size_t value_size(uint32_t index) { return index % 4999 == 7 ? 300000 : 4 + index % 23; }
 
-static void check_sort(uint32_t count, size_t memory_bytes, unsigned lanes, arrangement how) {
+/* Reads a sorter whole, or part by part. */
+typedef struct reading {
+    tp_sorter *sorter;
+    bool in_parts;
+    tp_sorter_part *part;
+    tp_text key, value;
+} reading;
+
+static void read_next(reading *self, tp_text last) {
+    tp_error err;
+    if (!self->in_parts) {
+        assert_true(tp_sorter_next(self->sorter, &self->key, &self->value, &err));
+        return;
+    }
+    bool same = self->part != NULL && tp_sorter_part_next(self->part, &self->key, &self->value);
+    if (self->key.data == NULL) {
+        tp_sorter_part_destroy(self->part);
+        assert_true(tp_sorter_split(self->sorter, &self->part, &err));
+        if (self->part != NULL) same = tp_sorter_part_next(self->part, &self->key, &self->value);
+    }
+    assert_int_equal(same,
+                     self->key.data != NULL && last.data != NULL && tp_text_equal(last, self->key));
+}
+
+static void check_reading(reading *from, const GPtrArray *keys) {
+    g_autofree bool *given = g_new0(bool, keys->len + 1);
+    tp_text last = {0};
+    for (uint32_t i = 0; i < keys->len; i++) {
+        uint32_t index;
+        read_next(from, last);
+        assert_non_null(from->key.data);
+        memcpy(&index, from->value.data, sizeof index);
+        assert_false(given[index]);
+        given[index] = true;
+        assert_int_equal(from->value.size, value_size(index));
+        assert_true(tp_text_equal(from->key, text_of(keys->pdata[index])));
+        assert_true(i == 0 || tp_text_compare(last, from->key) <= 0);
+        last = text_of(keys->pdata[index]);
+    }
+    read_next(from, last);
+    assert_null(from->key.data);
+}
+
+static void check_sort(uint32_t count, size_t memory_bytes, unsigned lanes, arrangement how,
+                       bool in_parts) {
     g_autoptr(GRand) random = g_rand_new_with_seed(count + how);
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     g_autofree char *bytes = g_malloc0(300000);
@@ -40,35 +84,26 @@ static void check_sort(uint32_t count, size_t memory_bytes, unsigned lanes, arra
                                   (tp_text){bytes, value_size(i)}, &err));
     }
     assert_true(tp_sorter_sort(sorter, pool, &err));
-
-    g_autofree bool *given = g_new0(bool, count + 1);
-    tp_text key, value, last = {"", 0};
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t index;
-        assert_true(tp_sorter_next(sorter, &key, &value, &err));
-        assert_non_null(key.data);
-        memcpy(&index, value.data, sizeof index);
-        assert_false(given[index]);
-        given[index] = true;
-        assert_int_equal(value.size, value_size(index));
-        assert_true(tp_text_equal(key, text_of(keys->pdata[index])));
-        assert_true(tp_text_compare(last, key) <= 0);
-        last = text_of(keys->pdata[index]);
-    }
-    assert_true(tp_sorter_next(sorter, &key, &value, &err));
-    assert_null(key.data);
+    check_reading(&(reading){sorter, .in_parts = in_parts}, keys);
     tp_sorter_destroy(sorter);
     tp_pool_destroy(pool);
 }
 
-static void every_record_comes_once_and_in_order(G_GNUC_UNUSED void **state) {
+static void check_sorts(bool in_parts) {
     for (arrangement how = RANDOM; how < ARRANGEMENTS; how++) {
-        for (uint32_t count = 0; count < 30; count++) check_sort(count, 1 << 20, 2, how);
-        check_sort(20000, 64 << 20, 1, how);
-        check_sort(20001, 64 << 20, 3, how);
-        check_sort(20002, 1 << 20, 2, how);
-        check_sort(20003, 1, 3, how); /* So many runs that they are merged in several passes. */
+        for (uint32_t count = 0; count < 30; count++) check_sort(count, 1 << 20, 2, how, in_parts);
+        check_sort(20000, 64 << 20, 1, how, in_parts);
+        check_sort(20001, 64 << 20, 3, how, in_parts);
+        check_sort(20002, 1 << 20, 2, how, in_parts);
+        /* So many runs that they are merged in several passes. */
+        check_sort(20003, 1, 3, how, in_parts);
     }
+}
+
+static void every_record_comes_once_and_in_order(G_GNUC_UNUSED void **state) { check_sorts(false); }
+
+static void parts_keep_that_order_and_equal_keys_together(G_GNUC_UNUSED void **state) {
+    check_sorts(true);
 }
 
 static const tp_needs everything = {
@@ -120,6 +155,7 @@ static void a_packed_row_comes_back_whole_or_not_at_all(G_GNUC_UNUSED void **sta
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_record_comes_once_and_in_order),
+        cmocka_unit_test(parts_keep_that_order_and_equal_keys_together),
         cmocka_unit_test(a_packed_row_comes_back_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

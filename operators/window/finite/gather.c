@@ -1,6 +1,6 @@
 #include "operators/window/finite/gather.h"
 
-enum { LEAST_TABLE_BYTES = 16 << 10 };
+enum { LEAST_TABLE_BYTES = 16 << 10, RUN_BYTES = 16 << 20, RUN_BYTES_A_LANE = 3 << 20 };
 
 void tp_gather_init(tp_gather *gather, const tp_gather_plan *plan) {
     *gather = (tp_gather){
@@ -51,9 +51,12 @@ static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
            MAX(tp_table_bytes(table), tp_order_bytes(table, to_read));
 }
 
-/* The rest is for the run itself. Each spill leaves the allocator with some more that lies idle. */
+/* The run itself needs some, and spills leave the allocator with more that lies idle. */
 static size_t budget_of(const tp_gather *gather) {
-    const size_t whole = gather->plan.memory_bytes / 8 * (gather->spilled ? 6 : 7);
+    const size_t memory = gather->plan.memory_bytes;
+    const size_t run = RUN_BYTES + (size_t)RUN_BYTES_A_LANE * gather->plan.lanes;
+    const size_t whole =
+        memory - CLAMP(run, memory / 8, memory / 8 * 3) - (gather->spilled ? memory / 8 : 0);
     return whole - MIN(gather->charged_bytes, tp_gather_most_charged(gather));
 }
 
