@@ -2,7 +2,7 @@
 
 #include "stream/core/column_union.h"
 
-enum { SAVED_VERSION = 1 };
+enum { SAVED_VERSION = 1, VERBATIM_TRY_ROWS = 32 };
 
 typedef struct carrier_lane {
     tp_buffer cells, names;
@@ -187,6 +187,15 @@ TP_INLINE void append_added(tp_row *row, const tp_cell *added, uint32_t added_co
     row->cells = cells;
 }
 
+/* Writes what it can from row `first` on in one piece, and returns how many rows that is. */
+static uint32_t write_verbatim(const tp_batch *batch, uint32_t first, uint32_t *ends, tp_output *out) {
+    uint32_t until = batch->count;
+    if (ends != NULL)
+        for (until = first; until < batch->count && batch->price[until] != TP_NO_VALUE;) until++;
+    const tp_row row = {batch->cells + batch->row_start[first], batch->columns->count, .unfinished = ends != NULL};
+    return (uint32_t)out->sink->format_verbatim(&row, until - first, ends != NULL ? ends + first : NULL, out->block);
+}
+
 TP_INLINE void write_rows(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
                           const tp_cell *added, uint32_t *ends, tp_output *out) {
     if (batch->count == 0) return;
@@ -204,7 +213,16 @@ TP_INLINE void write_rows(tp_carrier *carrier, unsigned lane, const tp_batch *ba
     const size_t start = out->block->size;
     tp_row row = {
         .columns = carrier->free_form ? &named : NULL, .key = TP_EMPTY_CELL, .day = TP_NO_DAY};
+    const bool may_be_verbatim = out->sink->format_verbatim != NULL && !spreads && !carrier->free_form && width > 0 &&
+                                 (added_count == 0 || ends != NULL);
+    /* A try must take some rows to pay for itself. */
+    int credit = may_be_verbatim ? VERBATIM_TRY_ROWS : 0;
     for (uint32_t i = 0; i < batch->count; i++) {
+        if (credit > 0) {
+            const uint32_t count = write_verbatim(batch, i, ends, out);
+            credit += (int)count - VERBATIM_TRY_ROWS / 2;
+            if ((i += count) == batch->count) break;
+        }
         row.cells = batch->cells + batch->row_start[i];
         row.count = batch->row_start[i + 1] - batch->row_start[i];
         if (spreads) spread(&row, aligned ? NULL : &map, cells, width);
@@ -215,8 +233,9 @@ TP_INLINE void write_rows(tp_carrier *carrier, unsigned lane, const tp_batch *ba
         if (carrier->keyed) row.key = batch->key[i];
         if (carrier->offers_day) row.day = day_of(carrier, own, batch->time[i]);
         tp_output_row(out, &row);
-        if (ends != NULL) ends[i] = (uint32_t)(out->block->size - start);
+        if (ends != NULL) ends[i] = (uint32_t)out->block->size;
     }
+    for (uint32_t i = 0; ends != NULL && i < batch->count; i++) ends[i] -= (uint32_t)start;
 }
 
 void tp_carrier_write(tp_carrier *carrier, unsigned lane, const tp_batch *batch,

@@ -63,9 +63,7 @@ static tp_text currency_of(const tp_levels *self, const tp_key *group) {
                             : tp_keys_cell(&self->currencies, (uint32_t)group->mark));
 }
 
-/* A price that names no currency fits any. */
 TP_INLINE bool fits_currency(tp_levels *self, tp_key *group, tp_cell currency) {
-    if (currency.size == 0) return true;
     if (group->mark == TP_NO_TIME)
         group->mark = tp_keys_intern_one(&self->currencies, tp_cell_text(currency));
     const tp_text own = currency_of(self, group), found = tp_cell_text(currency);
@@ -79,19 +77,19 @@ uint32_t tp_levels_count(tp_levels *self, const tp_batch *batch, const tp_cell *
         tp_keys_intern(&self->groups, groups, batch->count, self->row_groups);
     else
         tp_keys_intern_one(&self->groups, tp_cell_text(TP_EMPTY_CELL));
-    tp_level_key keys[TP_BATCH_ROWS];
+    tp_level_key *keys = tp_numbering_room(self->numbering, batch->count);
     uint32_t count = 0;
-    for (uint32_t row = 0; row < batch->count; row++) {
-        keys[count] = 0;
-        if (batch->price[row] != TP_NO_VALUE) {
-            tp_key *group = tp_keys_at(&self->groups, self->row_groups[row]);
-            if (!fits_currency(self, group, batch->currency[row])) continue;
-            group->value++;
-            keys[count] = tp_level_key_make(batch->price[row], self->row_groups[row]);
-        }
+    for (uint32_t row = 0, rows = batch->count; row < rows; row++) {
+        const tp_decimal price = batch->price[row];
+        const uint32_t group = self->row_groups[row];
+        /* A price that names no currency fits any. */
+        if (batch->currency[row].size > 0 && price != TP_NO_VALUE &&
+            !fits_currency(self, tp_keys_at(&self->groups, group), batch->currency[row]))
+            continue;
+        keys[count] = price != TP_NO_VALUE ? tp_level_key_make(price, group) : 0;
         kept[count++] = (uint16_t)row;
     }
-    tp_numbering_add(self->numbering, keys, count);
+    tp_numbering_add(self->numbering, count);
     self->segment_rows += count;
     return count;
 }
@@ -158,8 +156,17 @@ static bool starts_group(tp_level_order order, size_t index) {
     return index == 0 || order.items[index].rank != order.items[index - 1].rank;
 }
 
+/* Totals each group's rows too. */
+static tp_level_order order_levels(tp_levels *self, const tp_level_table *table) {
+    for (uint32_t id = 0; id < table->count; id++) {
+        const tp_level *level = tp_level_at(table, id);
+        if (level->key != 0) tp_keys_at(&self->groups, (uint32_t)level->key)->value += level->rows;
+    }
+    return tp_level_order_make(table, &self->groups);
+}
+
 static bool put_run(tp_levels *self, const tp_level_table *table, tp_error *err) {
-    const tp_level_order order = tp_level_order_make(table, &self->groups);
+    const tp_level_order order = order_levels(self, table);
     bool ok = true;
     for (size_t i = 0, lead_size = 0; ok && i < order.count; i++) {
         const tp_level *level = tp_level_order_at(order, table, i);
@@ -204,7 +211,7 @@ TP_INLINE tp_standing pass_rows(const tp_levels *self, walk *at, bool same_price
 static bool rank_lone_segment(tp_levels *self, tp_error *err) {
     tp_level_table table;
     const bool ok = tp_numbering_drain(self->numbering, &table, err);
-    const tp_level_order order = tp_level_order_make(&table, &self->groups);
+    const tp_level_order order = order_levels(self, &table);
     self->standings = tp_prefer_huge_pages(g_new0(tp_standing, table.count));
     walk at = {0};
     for (size_t i = 0; i < order.count; i++) {

@@ -54,8 +54,12 @@ void tp_numbering_destroy(tp_numbering *self) {
     g_free(self);
 }
 
-void tp_numbering_add(tp_numbering *self, const tp_level_key *keys, uint32_t count) {
-    tp_buffer_append(&self->filling.keys, keys, count * sizeof *keys);
+tp_level_key *tp_numbering_room(tp_numbering *self, uint32_t count) {
+    return (tp_level_key *)tp_buffer_reserve(&self->filling.keys, count * sizeof(tp_level_key));
+}
+
+void tp_numbering_add(tp_numbering *self, uint32_t count) {
+    self->filling.keys.size += count * sizeof(tp_level_key);
 }
 
 static bool collect(tp_numbering *self, tp_error *err) {

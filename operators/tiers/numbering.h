@@ -13,7 +13,9 @@ typedef struct tp_numbering tp_numbering;
 tp_numbering *tp_numbering_create(size_t memory_bytes);
 void tp_numbering_destroy(tp_numbering *self);
 
-void tp_numbering_add(tp_numbering *self, const tp_level_key *keys, uint32_t count);
+/* Rows are written to the room, and then added. */
+tp_level_key *tp_numbering_room(tp_numbering *self, uint32_t count);
+void tp_numbering_add(tp_numbering *self, uint32_t count);
 /* The rows since the last block make one, unless there are none. `pool` may be NULL. */
 TP_NODISCARD bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_error *err);
 /* The levels in the table, a little while ago. */

@@ -1,6 +1,6 @@
 #include "operators/tiers/table.h"
 
-enum { BUCKET_SLOTS = 6, LEVELS_IN_TWO_BUCKETS = 7, FIRST_BUCKETS = 4, STRIDE = 32 };
+enum { BUCKET_SLOTS = 6, LEVELS_IN_TWO_BUCKETS = 7, FIRST_BUCKETS = 4, STRIDE = 32, AT_ONCE = 256 };
 #define EACH_SLOT UINT64_C(0x010101010101)
 
 /* Fills from the front, and then runs over into the next. */
@@ -63,7 +63,10 @@ static uint32_t find_or_add(tp_level_table *table, tp_level_key key, uint64_t ha
                 return in->numbers[first_slot(slots)];
         if (free_slots(in) != 0) break;
     }
-    tp_buffer_append(&table->levels, &(tp_level){key, 0}, sizeof(tp_level));
+    tp_level *added = (tp_level *)tp_buffer_reserve(&table->levels, sizeof *added);
+    added->key = key;
+    added->rows = 0;
+    table->levels.size += sizeof *added;
     link_level(table, hash, table->count);
     return table->count++;
 }
@@ -75,36 +78,37 @@ TP_INLINE uint32_t guess(const tp_level_table *table, uint64_t hash) {
     return in->numbers[first_slot(slots | last)] & -(uint32_t)(slots != 0);
 }
 
-/* A row takes three steps, each a stride behind the one that starts the load it needs. */
-void tp_level_table_count(tp_level_table *table, const tp_level_key *keys, size_t count,
-                          uint32_t *numbers) {
-    enum { RING = 4 * STRIDE };
-    uint64_t hashes[RING];
-    if (count == 0) return;
-    if (table->count == 0) {
-        resize(table, FIRST_BUCKETS);
-        find_or_add(table, keys[0], hash_of(keys[0]));
+/* Each step starts the loads that the next one needs. */
+static void count_some(tp_level_table *table, const tp_level_key *keys, size_t count,
+                       uint32_t *numbers) {
+    uint64_t hashes[AT_ONCE];
+    const tp_level_table before = *table;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(bucket_at(&before, hashes[i] = hash_of(keys[i])));
+    for (size_t i = 0; i < count; i++) {
+        const tp_level *level = tp_level_at(&before, numbers[i] = guess(&before, hashes[i]));
+        __builtin_prefetch(level);
+        __builtin_prefetch(&level->rows);
     }
-    for (size_t first = 0, second = -(size_t)STRIDE, third = 2 * second; third != count;
-         first++, second++, third++) {
-        if (first < count) {
-            hashes[first % RING] = hash_of(keys[first]);
-            __builtin_prefetch(bucket_at(table, hashes[first % RING]));
-        }
-        if (second < count) {
-            numbers[second] = guess(table, hashes[second % RING]);
-            __builtin_prefetch(tp_level_at(table, numbers[second]));
-            __builtin_prefetch(&tp_level_at(table, numbers[second])->rows);
-        }
-        if (third > count) continue;
-        if (G_UNLIKELY(tp_level_at(table, numbers[third])->key != keys[third])) {
+    for (size_t i = 0; i < count; i++) {
+        if (G_UNLIKELY(tp_level_at(table, numbers[i])->key != keys[i])) {
             const size_t bucket_count = table->bucket_mask + (size_t)1;
             if (table->count >= bucket_count / 2 * LEVELS_IN_TWO_BUCKETS)
                 resize(table, 2 * bucket_count);
-            numbers[third] = find_or_add(table, keys[third], hashes[third % RING]);
+            numbers[i] = find_or_add(table, keys[i], hashes[i]);
         }
-        tp_level_at(table, numbers[third])->rows++;
+        tp_level_at(table, numbers[i])->rows++;
     }
+}
+
+void tp_level_table_count(tp_level_table *table, const tp_level_key *keys, size_t count,
+                          uint32_t *numbers) {
+    if (count > 0 && table->count == 0) {
+        resize(table, FIRST_BUCKETS);
+        find_or_add(table, keys[0], hash_of(keys[0]));
+    }
+    for (size_t done = 0; done < count; done += AT_ONCE)
+        count_some(table, keys + done, MIN(count - done, AT_ONCE), numbers + done);
 }
 
 void tp_level_table_free(tp_level_table *table) {

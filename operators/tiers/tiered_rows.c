@@ -16,6 +16,7 @@ struct tp_tiered_rows {
     GArray *segment_ends;    /* Of size_t: the block that follows each. */
     tp_batch *noted;         /* NULL unless the shelf has openings. */
     tp_endings endings;
+    tp_openings_finisher *finish;
 
     size_t first_block; /* Of the segment being written. */
     const tp_standing *standings;
@@ -184,7 +185,7 @@ static bool write_openings(const writing *to, size_t block, unsigned lane, tp_er
     const tp_tiered_rows *rows = to->rows;
     tp_text openings;
     if (!tp_shelf_read_bytes(rows->shelf, block, lane, &openings, err)) return false;
-    tp_openings_finish(openings, to->levels, rows->standings, &rows->endings, to->out->block);
+    rows->finish(openings, to->levels, rows->standings, &rows->endings, to->out->block);
     return true;
 }
 
@@ -204,8 +205,11 @@ static bool write_block(void *state, size_t part, unsigned lane, tp_output *out,
 bool tp_tiered_rows_write(tp_tiered_rows *rows, const char *status, tp_output *out, tp_error *err) {
     const tp_batch *heading = tp_shelf_heading(rows->shelf);
     if (heading == NULL && rows->noted == NULL) return true;
-    if (rows->noted != NULL)
+    if (rows->noted != NULL) {
         tp_endings_make(&rows->endings, rows->plan->carrier, &rows->plan->cuts, out->sink);
+        const tp_kernel kernel = tp_kernel_in_use();
+        rows->finish = TP_KERNEL_PICK(kernel, tp_openings_finish);
+    }
     g_strlcpy(rows->status, status, TP_PADDING);
     if (!note_segment_end(rows, err) || !tp_levels_rank(rows->levels, err) ||
         (heading != NULL && !tp_carrier_offer(rows->plan->carrier, heading, out, err)))

@@ -3,23 +3,6 @@
 
 enum { POINT_AT = 16 };
 
-/* One multiplication beats the shifts that the compiler makes of a factor that it can see. */
-TP_INLINE tp_shorts times(tp_shorts shorts, uint16_t factor) {
-    __asm__("" : "+r"(factor));
-    return shorts * factor;
-}
-
-/* The digits of numbers below 10^8 as the values of eight bytes, the first in the lowest. */
-TP_INLINE tp_bytes spread_digits(tp_words numbers) {
-    const tp_words upper = tp_words_multiply(numbers, 109951163) >> 40;
-    const tp_shorts fours = (tp_shorts)(upper | (numbers - tp_words_multiply(upper, 10000)) << 32);
-    const tp_shorts hundreds = fours / 100;
-    const tp_shorts twos = hundreds | (tp_shorts)((tp_ints)(fours - times(hundreds, 100)) << 16);
-    const tp_shorts tens = twos * 103 >> 10;
-    /* The tens in the low byte, and the twos less ten times that in the high one. */
-    return (tp_bytes)((twos << 8) - times(tens, 10 * 256 - 1));
-}
-
 TP_INLINE void trim(const tp_figure *figure, uint32_t zeros, tp_cell *cell) {
     const uint32_t shown = ~zeros | 1U << (POINT_AT - 1);
     const unsigned first = (unsigned)__builtin_ctz(shown), last = __builtin_clz(shown) ^ 31;
@@ -37,7 +20,7 @@ void TP_PER_TARGET(tp_figures_spell)(tp_figure *figures, tp_cell *const *cells, 
         uint64_t zeros = 0;
 #pragma GCC unroll 4
         for (int at = 0; at < TP_BLOCK_BYTES; at += TP_VECTOR_BYTES) {
-            const tp_bytes digits = spread_digits(tp_words_load(block + at));
+            const tp_bytes digits = tp_words_spread_digits(tp_words_load(block + at));
             zeros |= tp_bytes_match(digits, 0) << at;
             tp_words_store(block + at, (tp_words)(digits | tp_bytes_load(blank + at)));
         }

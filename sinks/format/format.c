@@ -157,9 +157,13 @@ void tp_format_row(const tp_format *format, const tp_row *row, tp_buffer *out) {
     format->write_row(format, row, out);
 }
 
-tp_keyed_writer *tp_format_keyed_writer(tp_output_format to) {
+static tp_run_writers run_writers(tp_output_format to) {
     const tp_kernel kernel = tp_kernel_in_use();
     const tp_row_writers *fast = TP_KERNEL_PICK(kernel, tp_row_writers);
-    if (to == TP_TO_TSV) return fast->keyed_tsv;
-    return to == TP_TO_DEFAULT || to == TP_TO_CSV ? fast->keyed_csv : NULL;
+    if (to == TP_TO_TSV) return fast->tsv_runs;
+    return to == TP_TO_DEFAULT || to == TP_TO_CSV ? fast->csv_runs : (tp_run_writers){0};
 }
+
+tp_keyed_writer *tp_format_keyed_writer(tp_output_format to) { return run_writers(to).keyed; }
+
+tp_verbatim_writer *tp_format_verbatim_writer(tp_output_format to) { return run_writers(to).verbatim; }

@@ -28,3 +28,5 @@ void tp_format_header(const tp_format *format, bool bare, tp_buffer *out);
 void tp_format_row(const tp_format *format, const tp_row *row, tp_buffer *out);
 /* For a sink's `format_keyed`; NULL where the format has none. */
 tp_keyed_writer *tp_format_keyed_writer(tp_output_format to);
+/* The same for its `format_verbatim`. */
+tp_verbatim_writer *tp_format_verbatim_writer(tp_output_format to);

@@ -15,9 +15,14 @@ struct tp_format {
     uint32_t *label_start;
 };
 
+typedef struct tp_run_writers {
+    tp_keyed_writer *keyed;
+    tp_verbatim_writer *verbatim;
+} tp_run_writers;
+
 typedef struct tp_row_writers {
     tp_row_writer *csv, *tsv, *json;
-    tp_keyed_writer *keyed_csv, *keyed_tsv;
+    tp_run_writers csv_runs, tsv_runs;
 } tp_row_writers;
 TP_KERNEL_DECLARE(const tp_row_writers, tp_row_writers);
 

@@ -48,36 +48,65 @@ TP_INLINE bool looks_blank(const tp_row *row) {
     return true;
 }
 
-/* Cells that still lie as they were read, with this separator between them and nothing to quote,
- * are copied in one piece. */
-TP_INLINE bool write_joined(const tp_row *row, tp_buffer *out, dialect kind) {
-    const char separator = kind == CSV ? ',' : '\t', *text = row->cells[0].data;
-    const char *end = text + row->cells[0].size;
-    for (const tp_cell *cell = row->cells + 1; cell < row->cells + row->count; cell++) {
-        if (cell->data != end + 1 || *end != separator) return false;
-        end = cell->data + cell->size;
-    }
-    const size_t size = (size_t)(end - text);
-    char *at = tp_buffer_reserve(out, size + 1);
+/* Where the last cell ends, if all lie with only this separator between them; else NULL. */
+TP_INLINE const char *joined_end(const tp_cell *cell, size_t count, char separator) {
+    const char *end = cell->data + cell->size;
+    for (const tp_cell *last = cell + count - 1; cell++ < last; end = cell->data + cell->size)
+        if (cell->data != end + 1 || *end != separator) return NULL;
+    return end;
+}
+
+/* Copies text that has only so many separators and line ends, and no quote, to the end of `out`.
+ * Leaves room for one more byte. */
+TP_INLINE bool copy_joined(tp_text text, size_t joints, tp_buffer *out, dialect kind) {
+    char *at = tp_buffer_reserve(out, text.size + 1);
     size_t specials = 0;
-    for (size_t done = 0; done < size; done += TP_VECTOR_BYTES) {
-        const tp_bytes bytes = tp_bytes_load(text + done);
+    for (size_t done = 0; done < text.size; done += TP_VECTOR_BYTES) {
+        const tp_bytes bytes = tp_bytes_load(text.data + done);
         const uint64_t found = special_bytes(bytes, kind) | tp_bytes_match(bytes, '"');
         specials += (size_t)__builtin_popcountll(
-            size - done < TP_VECTOR_BYTES ? found & low_bits(size - done) : found);
+            text.size - done < TP_VECTOR_BYTES ? found & low_bits(text.size - done) : found);
         memcpy(at + done, &bytes, sizeof bytes);
     }
-    if (specials != row->count - 1) return false;
-    at[size] = row->unfinished ? separator : '\n';
+    return specials == joints;
+}
+
+/* Cells that still lie as they were read, with nothing to quote, are copied in one piece. */
+TP_INLINE size_t write_verbatim(const tp_row *first, size_t most, uint32_t *ends, tp_buffer *out, dialect kind) {
+    const char separator = kind == CSV ? ',' : '\t', *text = first->cells[0].data, *end = text;
+    const size_t start = out->size;
+    tp_row row = {first->cells, first->count, .unfinished = first->unfinished};
+    size_t count = 0;
+    for (const char *next; count < most; count++, row.cells += row.count, end = next) {
+        if ((count > 0 && (row.cells->data != end + 1 || *end != '\n')) ||
+            (next = joined_end(row.cells, row.count, separator)) == NULL ||
+            (!row.unfinished && looks_blank(&row)))
+            break;
+        if (ends != NULL) ends[count] = (uint32_t)(start + (size_t)(next - text) + 1);
+    }
+    const size_t size = (size_t)(end - text);
+    if (count == 0 || !copy_joined((tp_text){text, size}, count * row.count - 1, out, kind)) return 0;
+    char *const copy = out->data + start;
+    copy[size] = '\n';
     out->size += size + 1;
-    return true;
+    for (const tp_cell *last = first->cells + row.count - 1; row.unfinished && last < row.cells; last += row.count)
+        copy[last->data + last->size - text] = separator;
+    return count;
+}
+
+static size_t write_verbatim_csv(const tp_row *first, size_t count, uint32_t *ends, tp_buffer *out) {
+    return write_verbatim(first, count, ends, out, CSV);
+}
+
+static size_t write_verbatim_tsv(const tp_row *first, size_t count, uint32_t *ends, tp_buffer *out) {
+    return write_verbatim(first, count, ends, out, TSV);
 }
 
 TP_INLINE void write_delimited(const tp_row *row, tp_buffer *out, dialect kind) {
     const tp_cell *cells = row->cells;
     const size_t count = row->count;
+    if (count > 0 && write_verbatim(row, 1, NULL, out, kind) > 0) return;
     bool must_quote = !row->unfinished && looks_blank(row);
-    if (count > 0 && !must_quote && write_joined(row, out, kind)) return;
     char *at = tp_buffer_reserve(out, count * SHORT_CELL_ROOM + 1);
     for (size_t i = 0; i < count; i++, must_quote = false) {
         const tp_cell cell = cells[i];
@@ -254,4 +283,4 @@ static void write_json(const tp_format *format, const tp_row *row, tp_buffer *ou
 }
 
 const tp_row_writers TP_PER_TARGET(tp_row_writers) = {write_csv, write_tsv, write_json,
-                                                      write_keyed_csv, write_keyed_tsv};
+                                                      {write_keyed_csv, write_verbatim_csv}, {write_keyed_tsv, write_verbatim_tsv}};

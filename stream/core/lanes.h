@@ -41,6 +41,23 @@ TP_INLINE tp_words tp_words_first_bytes(tp_words count) {
     return ~tp_words_shift_up(tp_words_all(UINT64_MAX), count * 8);
 }
 
+/* One multiplication beats the shifts that the compiler makes of a factor that it can see. */
+TP_INLINE tp_shorts tp_shorts_times(tp_shorts shorts, uint16_t factor) {
+    __asm__("" : "+r"(factor));
+    return shorts * factor;
+}
+
+/* The digits of numbers below 10^8 as the values of eight bytes, the first in the lowest. */
+TP_INLINE tp_bytes tp_words_spread_digits(tp_words numbers) {
+    const tp_words upper = tp_words_multiply(numbers, 109951163) >> 40;
+    const tp_shorts fours = (tp_shorts)(upper | (numbers - tp_words_multiply(upper, 10000)) << 32);
+    const tp_shorts hundreds = fours / 100;
+    const tp_shorts twos = hundreds | (tp_shorts)((tp_ints)(fours - tp_shorts_times(hundreds, 100)) << 16);
+    const tp_shorts tens = twos * 103 >> 10;
+    /* The tens in the low byte, and the twos less ten times that in the high one. */
+    return (tp_bytes)((twos << 8) - tp_shorts_times(tens, 10 * 256 - 1));
+}
+
 /* Writes TP_LANES pairs of words, such as cells or decimals. */
 TP_INLINE void tp_words_store_pairs(void *to, tp_words first, tp_words second) {
 #define TP_LOW_PAIRS(lane) ((lane) / 2 + (lane) % 2 * TP_LANES)
