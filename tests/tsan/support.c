@@ -98,3 +98,6 @@ int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadlin
 }
 
 void call_once(once_flag *flag, void (*run)(void)) { pthread_once((pthread_once_t *)flag, run); }
+
+/* GLib finds this once, under a lock of its own that the sanitizer cannot see. */
+__attribute__((constructor)) static void find_tmp_dir(void) { g_get_tmp_dir(); }
