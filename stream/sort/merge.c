@@ -143,6 +143,9 @@ static bool lower_bound(const tp_merge *merge, cursor *from, size_t bytes, tp_te
     if (!peek(merge, from, &record, err)) return false;
     if (record == NULL || (bound->data != NULL && tp_key_less(*bound, tp_record_key(record), 0)))
         return true;
+    /* Each record leads to the next, so the loads would else come one by one. */
+    for (size_t at = from->at; at < MIN(from->at + bytes, from->window.size); at += 64)
+        __builtin_prefetch(from->window.data + at, 0, 2);
     for (size_t at = from->at, passed = 0; (passed += tp_record_size(record)) < bytes;) {
         const char *next = record_at(from, at = place_after(from, at, record));
         if (next == NULL) break;

@@ -90,9 +90,13 @@ void tp_judge_destroy(tp_judge *self) {
     g_free(self);
 }
 
+static size_t held_bytes(const tp_judge *self) {
+    return self->streaks.size + tp_keys_bytes(&self->keys);
+}
+
+/* Takes in what it may need at a stroke: a larger index, or the sorter. */
 size_t tp_judge_bytes(const tp_judge *self) {
-    return self->put_off != NULL ? self->sorter_bytes
-                                 : self->streaks.size + tp_keys_bytes(&self->keys);
+    return self->put_off != NULL ? self->sorter_bytes : held_bytes(self) / 5 * 7;
 }
 
 static bool put_off(tp_judge *self, tp_cell key, evidence found, tp_error *err) {
@@ -134,7 +138,7 @@ static bool judge_notes(tp_judge *self, const note *const *heads, const tp_cell 
         if (!streaks[ids[i]].decided &&
             !tp_streak_step(&streaks[ids[i]], heads[i]->size, heads[i]->order))
             return tp_streak_refuse(heads[i]->input_name, keys[i], err);
-    return tp_judge_bytes(self) <= self->most_bytes || start_putting_off(self, err);
+    return held_bytes(self) <= self->most_bytes || start_putting_off(self, err);
 }
 
 bool tp_judge_read(tp_judge *self, tp_text notes, tp_error *err) {
