@@ -125,6 +125,12 @@ class Files(Following):
         self.finish(run, 0, 2)
         self.assertRegex(run.messages(), r"07bc.done: not read.*\n.*in-us.csv: not read")
 
+    def test_a_file_that_left_the_folder_unseen_is_reported(self):
+        (self.folder / "old").mkdir()
+        run = self.rotate_unseen(["old/1.csv", "old/2.csv"], {})
+        self.finish(run, 0, 2)
+        self.assertIn("in.csv: a file of this name was moved away", run.messages())
+
     def test_rows_that_were_truncated_unread_come_from_the_copy(self):
         self.write("in.csv.9", "k,v\na,older\n")
         self.write("in.csv", "k,v\na,1\na,2")

@@ -161,6 +161,7 @@ static bool meet(void *state, const char *path, G_GNUC_UNUSED const struct stat 
     if (file == NULL)
         file = tp_roster_enrol(roster, named ? self->root - roster->roots : TP_NO_ROOT, path, fd,
                                &seen);
+    if (named) self->root->arrivals = 0;
     if (self->writing != TP_UNSAID) file->writing = self->writing == TP_YES;
     return true;
 }

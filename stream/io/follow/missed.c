@@ -8,7 +8,7 @@ typedef enum kinship { UNRELATED, MISSED, PERHAPS_MISSED } kinship;
 
 typedef struct succession {
     tp_roster *roster;
-    const tp_root *root;
+    tp_root *root;
     const tp_file *last_seen;
     const tp_sighting *holder; /* Has the name now; or NULL. */
 } succession;
@@ -117,6 +117,7 @@ static bool enrol_among(const succession *at, GArray *found, bool *again, tp_err
     for (guint i = 0; !*again && i < found->len; i++) {
         const tp_neighbour *other = &g_array_index(found, tp_neighbour, i);
         const kinship kin = kinship_of(at, other);
+        at->root->arrivals -= kin != UNRELATED && at->root->arrivals > 0;
         if (kin == PERHAPS_MISSED) tell_of_doubt(at, other->path);
         int fd = -1;
         tp_sighting seen;
@@ -144,5 +145,9 @@ bool tp_enrol_missed(tp_roster *roster, tp_root *root, const tp_sighting *holder
         g_autoptr(GArray) found = tp_neighbours_of(root->path);
         if (!enrol_among(&at, found, &again, err)) return false;
     }
+    if (holder == NULL || root->arrivals <= 1) return true;
+    g_autofree char *name = tp_path_shown(root->path);
+    tp_notify(roster->setup.context,
+              "%s: a file of this name was moved away or deleted before it could be read", name);
     return true;
 }

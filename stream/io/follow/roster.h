@@ -80,6 +80,7 @@ typedef struct tp_root {
     const char *path;
     int watch; /* Of the folder that it is in. */
     bool suspect, absent;
+    unsigned arrivals; /* Files that the kernel saw take its name, and that were not yet found. */
     tp_file *newest;
 } tp_root;
 

@@ -71,7 +71,8 @@ void tp_watch_folder(tp_roster *roster, const char *path) {
 
 void tp_watch_root(tp_roster *roster, tp_root *root) {
     g_autofree char *folder = g_path_get_dirname(root->path);
-    root->watch = add_watch(roster, folder, NAME_EVENTS);
+    /* Without the departures between them, the kernel would merge two arrivals into one. */
+    root->watch = add_watch(roster, folder, NAME_EVENTS | IN_MOVED_FROM | IN_DELETE);
 }
 
 static void file_event(tp_roster *roster, tp_file *file, uint32_t mask) {
@@ -86,8 +87,10 @@ static void file_event(tp_roster *roster, tp_file *file, uint32_t mask) {
 static void suspect_roots(tp_roster *roster, const struct inotify_event *event) {
     for (tp_root *root = roster->roots; root < roster->roots + roster->root_count; root++) {
         const char *slash = strrchr(root->path, '/');
-        if (root->watch == event->wd && g_str_equal(slash ? slash + 1 : root->path, event->name))
-            root->suspect = roster->suspicious = true;
+        if (root->watch != event->wd || !g_str_equal(slash ? slash + 1 : root->path, event->name))
+            continue;
+        root->suspect = roster->suspicious = true;
+        root->arrivals += (event->mask & (IN_CREATE | IN_MOVED_TO)) != 0;
     }
 }
 
