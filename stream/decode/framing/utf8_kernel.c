@@ -1,24 +1,31 @@
 /* Checks UTF-8 a vector at a time, by looking at each byte beside the three before it. */
-#include "stream/core/block.h"
+#include "stream/core/lanes.h"
 #include "stream/decode/framing/frame.h"
 
-TP_INLINE uint64_t wrong_bytes(const char *text) {
-    const tp_bytes byte = tp_bytes_load(text), back1 = tp_bytes_load(text - 1);
-    const tp_bytes back2 = tp_bytes_load(text - 2), back3 = tp_bytes_load(text - 3);
-    const uint64_t must_continue = tp_bytes_at_least(back1, 0xC0) | tp_bytes_at_least(back2, 0xE0) |
-                                   tp_bytes_at_least(back3, 0xF0);
-    const uint64_t continues = tp_bytes_match(byte & 0xC0, (char)0x80);
-    const uint64_t never = tp_bytes_match(byte & 0xFE, (char)0xC0) | tp_bytes_at_least(byte, 0xF5);
-    const uint64_t from_a0 = tp_bytes_at_least(byte, 0xA0), from_90 = tp_bytes_at_least(byte, 0x90);
-    const uint64_t overlong = (tp_bytes_match(back1, (char)0xE0) & ~from_a0) |
-                              (tp_bytes_match(back1, (char)0xF0) & ~from_90);
-    const uint64_t no_character = (tp_bytes_match(back1, (char)0xED) & from_a0) |
-                                  (tp_bytes_match(back1, (char)0xF4) & from_90);
-    return (must_continue ^ continues) | never | overlong | no_character;
+/* First bytes that some second bytes must not follow. The tables go by bytes less 0x80. */
+enum { C0_C1 = 1, E0 = 2, ED = 4, F0 = 8, F4 = 16, F5_UP = 32, NEVER = C0_C1 | F5_UP };
+static const uint8_t first_by_high[16] = {[4] = C0_C1, [6] = E0 | ED, [7] = F0 | F4 | F5_UP};
+static const uint8_t first_by_low[16] = {C0_C1 | E0 | F0, C0_C1, [4] = F4, [5 ... 12] = F5_UP,
+                                         F5_UP | ED,      F5_UP, F5_UP};
+static const uint8_t second_by_high[16] = {NEVER | E0 | F0, NEVER | E0 | F4, NEVER | ED | F4,
+                                           NEVER | ED | F4};
+static const uint8_t second_by_low[16] = {[0 ... 15] = UINT8_MAX};
+
+/* Not 0 if some byte is wrong. Shifts bring each byte's leading ones to its top bit. */
+TP_INLINE tp_words wrong_bytes(const char *text) {
+    const tp_words byte = tp_words_load(text), back1 = tp_words_load(text - 1);
+    const tp_words back2 = tp_words_load(text - 2), back3 = tp_words_load(text - 3);
+    const tp_words two3 = back3 & back3 << 1;
+    const tp_words must_continue =
+        (back1 & back1 << 1) | (back2 & back2 << 1 & back2 << 2) | (two3 & two3 << 2);
+    const tp_bytes misplaced = (tp_bytes)(must_continue ^ (byte & ~(byte << 1))) & 0x80;
+    return (tp_words)(misplaced |
+                      (tp_bytes_kinds((tp_bytes)back1 ^ 0x80, first_by_high, first_by_low) &
+                       tp_bytes_kinds((tp_bytes)byte ^ 0x80, second_by_high, second_by_low)));
 }
 
 /* The same for a vector that reaches past either end of the text, where zeros stand in. */
-static uint64_t wrong_edge_bytes(tp_text text, size_t at) {
+static tp_words wrong_edge_bytes(tp_text text, size_t at) {
     char copy[3 + TP_VECTOR_BYTES] = {0};
     const size_t before = MIN(at, 3);
     memcpy(copy + 3 - before, text.data + at - before,
@@ -27,13 +34,19 @@ static uint64_t wrong_edge_bytes(tp_text text, size_t at) {
 }
 
 bool TP_PER_TARGET(tp_is_utf8)(tp_text text) {
-    uint64_t wrong = wrong_edge_bytes(text, 0);
+    /* Passing over single vectors of ASCII would be a branch that is hard to predict. */
+    enum { STEP = 4 * TP_BLOCK_BYTES };
+    tp_words wrong = wrong_edge_bytes(text, 0);
     size_t at = TP_VECTOR_BYTES;
-    for (; at + TP_VECTOR_BYTES <= text.size; at += TP_VECTOR_BYTES) {
+    for (; at + STEP <= text.size; at += STEP) {
         const char *bytes = text.data + at;
-        if (tp_bytes_mask(tp_bytes_load(bytes) | tp_bytes_load(bytes - 3)) != 0)
-            wrong |= wrong_bytes(bytes);
+        tp_bytes all = tp_bytes_load(bytes - 3);
+        for (int i = 0; i < STEP; i += TP_BLOCK_BYTES) all |= tp_block_union(bytes + i);
+        if (tp_bytes_mask(all) == 0) continue;
+        for (int i = 0; i < STEP; i += TP_VECTOR_BYTES) wrong |= wrong_bytes(bytes + i);
     }
+    for (; at + TP_VECTOR_BYTES <= text.size; at += TP_VECTOR_BYTES)
+        wrong |= wrong_bytes(text.data + at);
     if (at <= text.size) wrong |= wrong_edge_bytes(text, at);
-    return wrong == 0;
+    return tp_words_none(wrong);
 }
