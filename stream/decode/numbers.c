@@ -2,12 +2,7 @@
 
 typedef unsigned __int128 wide;
 
-enum {
-    MOST_WHOLE_DIGITS = 15,
-    KEPT_PLACES = TP_DECIMAL_PLACES + 1,
-    MOST_JOINED_DIGITS = 19,
-    MOST_KEPT_DIGITS = 38
-};
+enum { KEPT_PLACES = TP_DECIMAL_PLACES + 1, MOST_JOINED_DIGITS = 19, MOST_KEPT_DIGITS = 38 };
 
 /* A number's parts, as written. */
 typedef struct spelling {
@@ -106,12 +101,6 @@ TP_INLINE bool take_number(tp_text *text, char mark, spelling *number) {
 
 /* The first `count` digits, with zeros after the last. `rest` says if any other is not 0. */
 static wide leading_digits(const spelling *number, int count, bool *rest) {
-    if (number->digit_count <= MOST_JOINED_DIGITS && count > 0 && count <= number->digit_count) {
-        uint64_t dropped = 1;
-        for (int i = count; i < number->digit_count; i++) dropped *= 10;
-        *rest = number->joined % dropped != 0;
-        return number->joined / dropped;
-    }
     wide value = 0;
     *rest = false;
     for (size_t i = 0; i < number->digits.size; i++) {
@@ -149,16 +138,11 @@ static tp_number_fault evaluate_rounding(const spelling *number, uint64_t scale,
 }
 
 TP_INLINE tp_number_fault evaluate(const spelling *number, uint64_t scale, tp_decimal *value) {
-#define UNITS(power) (TP_DECIMAL_ONE / (int64_t)(power))
-    static const int64_t units[] = {UNITS(1),    UNITS(1e1),  UNITS(1e2), UNITS(1e3), UNITS(1e4),
-                                    UNITS(1e5),  UNITS(1e6),  UNITS(1e7), UNITS(1e8), UNITS(1e9),
-                                    UNITS(1e10), UNITS(1e11), UNITS(1e12)};
     const int places = number->digit_count - number->whole_digits - number->exponent;
-    if (scale != 1 || number->digit_count > MOST_WHOLE_DIGITS || places < 0 ||
-        places > TP_DECIMAL_PLACES)
+    if (scale != 1 || number->digit_count > MOST_JOINED_DIGITS ||
+        !tp_number_of_digits(number->joined, (uint64_t)places, value))
         return evaluate_rounding(number, scale, value);
-    const int64_t joined = (int64_t)number->joined;
-    *value = (tp_decimal)(number->negative ? -joined : joined) * units[places];
+    if (number->negative) *value = -*value;
     return TP_NUMBER_OK;
 }
 

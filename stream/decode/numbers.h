@@ -22,6 +22,22 @@ typedef enum tp_number_fault {
 tp_number_fault tp_number_parse(tp_cell cell, const tp_number_rules *rules, tp_decimal *value,
                                 tp_cell *currency);
 
+/* The number that `digits` make with so many decimal places. False if it is too large, or has over
+ * 24 places. */
+TP_INLINE bool tp_number_of_digits(uint64_t digits, uint64_t places, tp_decimal *value) {
+    static const uint64_t tens[] = {1,           10,           100,          1000,      10000,
+                                    100000,      1000000,      10000000,     100000000, 1000000000,
+                                    10000000000, 100000000000, 1000000000000};
+    if (places <= TP_DECIMAL_PLACES) {
+        *value = (tp_decimal)((unsigned __int128)digits * (2 * tens[TP_DECIMAL_PLACES - places]));
+        return tp_decimal_is_sound(*value);
+    }
+    if (places > 2 * (uint64_t)TP_DECIMAL_PLACES) return false;
+    const uint64_t divisor = tens[places - TP_DECIMAL_PLACES], units = digits / divisor;
+    *value = 2 * (tp_decimal)(units + (2 * (digits % divisor) + (units & 1) > divisor));
+    return true;
+}
+
 /* Whether trimmed text is one of the ways to say that there is no value. */
 bool tp_number_is_none(tp_text text);
 

@@ -1,4 +1,4 @@
-/* Converts plain numbers of up to 16 characters, a row in each lane and eight characters to a word,
+/* Converts plain numbers of up to 24 characters, a row in each lane and eight characters to a word,
  * and leaves all others to tp_number_parse. */
 #include "stream/core/batch.h"
 #include "stream/core/lanes.h"
@@ -6,7 +6,7 @@
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 
-enum { VECTORS = TP_BATCH_ROWS / TP_LANES };
+enum { VECTORS = TP_BATCH_ROWS / TP_LANES, MOST_WORDS = 3 };
 
 typedef struct digits {
     tp_words value;
@@ -31,19 +31,34 @@ TP_INLINE digits read_word(tp_words text, tp_words spare, char mark) {
                              (mark_bits & below)};
 }
 
-/* `front` is a cell's first word. So is `back`, or its last if it has more. */
-TP_INLINE digits read_two_words(tp_words front, tp_words back, tp_words size, char mark) {
-    const tp_words is_long = tp_words_above(size, tp_words_all(8));
-    const digits low = read_word(tp_words_pick(is_long, back, front), (8 - size) & ~is_long, mark);
-    const digits high = read_word(front, 16 - size, mark);
-    const tp_words weight =
-        tp_words_pick(low.has_mark, tp_words_all(10000000), tp_words_all(100000000));
-    const tp_words value = tp_words_multiply_halves(high.value, weight) + low.value;
-    return (digits){.value = value,
-                    .places = tp_words_pick(high.has_mark, high.places + 8, low.places),
-                    .unfinished = low.unfinished,
-                    .wrong = low.wrong | high.wrong | (low.has_mark & high.has_mark) |
-                             ((16 - size) | (999999999999999 - value)) >> 63};
+/* A column between passes. One loop for all would wait on its own long chain of steps. */
+typedef struct halfway {
+    tp_words values[VECTORS]; /* At first each cell's first eight bytes. */
+    tp_words sizes[VECTORS];
+    tp_words places[VECTORS];               /* All ones if the cell is no plain number. */
+    tp_words last[MOST_WORDS - 1][VECTORS]; /* Its last eight bytes, and the eight before. */
+} halfway;
+
+/* Words are counted from a cell's end. The one that the cell does not fill is its first bytes. */
+TP_INLINE digits read_words(const halfway *work, size_t i, unsigned words, char mark) {
+    const tp_words front = work->values[i], size = work->sizes[i];
+    digits all = read_word(front, 8 * words - size, mark);
+    if (words == MOST_WORDS) all.wrong |= ((8 * words - size) | (999 - all.value)) & TP_SIGN_BIT;
+#pragma GCC unroll 2
+    for (unsigned word = words - 1; word > 0; word--) {
+        const tp_words is_full = tp_words_above(size, tp_words_all(8 * (uint64_t)word));
+        const digits part = read_word(tp_words_pick(is_full, work->last[word - 1][i], front),
+                                      (8 * word - size) & ~is_full, mark);
+        const tp_words weight =
+            tp_words_pick(part.has_mark, tp_words_all(10000000), tp_words_all(100000000));
+        all.value = part.value + (word == words - 1 ? tp_words_multiply_halves(all.value, weight)
+                                                    : all.value * weight);
+        all.places += part.places + (all.has_mark & 8);
+        all.wrong |= part.wrong | (all.has_mark & part.has_mark);
+        all.has_mark |= part.has_mark;
+        all.unfinished = part.unfinished;
+    }
+    return all;
 }
 
 /* The factors are below 2^41 and the values below 2^50, so the middle terms cannot overflow. */
@@ -83,55 +98,59 @@ static void convert_other(column *c, size_t row) {
     c->seen.negative |= value < 0 && value != TP_NO_VALUE;
 }
 
-/* A column between passes. One loop for all would wait on its own long chain of steps. */
-typedef struct halfway {
-    tp_words words[VECTORS]; /* Each cell's first eight bytes; then its value. */
-    tp_words sizes[VECTORS];
-    tp_words places[VECTORS]; /* Of a long column, at first each cell's last eight bytes. */
-} halfway;
-
-/* Returns whether some cell is longer than a word. */
-static bool fetch_words(const tp_cell *cells, size_t vectors, halfway *work) {
-    tp_words shortfall = {0};
-    for (size_t i = 0; i < vectors; i++) {
-        work->words[i] = tp_cells_words(cells + i * TP_LANES, false, 0);
-        work->sizes[i] = tp_cells_sizes(cells + i * TP_LANES);
-        shortfall |= 8 - work->sizes[i];
-    }
-    const bool is_long = tp_words_any(shortfall);
-    for (size_t i = 0; is_long && i < vectors; i++)
-        work->places[i] = tp_cells_words(cells + i * TP_LANES, true, -8);
-    return is_long;
+/* For a number that the factors do not reach. */
+TP_INLINE void convert_rest(column *c, const halfway *work, size_t row) {
+    const size_t i = row / TP_LANES, lane = row % TP_LANES;
+    tp_decimal *value = &c->values[row];
+    if (c->rules->scale != 1 ||
+        !tp_number_of_digits(work->values[i][lane], work->places[i][lane], value) || *value == 0)
+        convert_other(c, row);
 }
 
-TP_INLINE void convert_vectors(column *c, size_t vectors, halfway *work, bool is_long) {
+/* Returns how many words the longest cell takes, up to MOST_WORDS. */
+static unsigned fetch_words(const tp_cell *cells, size_t vectors, halfway *work) {
+    tp_words over_one = {0}, over_two = {0};
+    for (size_t i = 0; i < vectors; i++) {
+        work->values[i] = tp_cells_words(cells + i * TP_LANES, false, 0);
+        work->sizes[i] = tp_cells_sizes(cells + i * TP_LANES);
+        over_one |= 8 - work->sizes[i];
+        over_two |= 16 - work->sizes[i];
+    }
+    const unsigned words = 1U + tp_words_any(over_one) + tp_words_any(over_two);
+    for (unsigned word = 1; word < words; word++)
+        for (size_t i = 0; i < vectors; i++)
+            work->last[word - 1][i] = tp_cells_words(cells + i * TP_LANES, true, -8 * (int)word);
+    return words;
+}
+
+TP_INLINE void convert_vectors(column *c, size_t vectors, halfway *work, unsigned words) {
     const char mark = c->rules->mark == ',' ? ',' : '.';
     for (size_t i = 0; i < vectors; i++) {
-        const digits read =
-            is_long ? read_two_words(work->words[i], work->places[i], work->sizes[i], mark)
-                    : read_word(work->words[i], 8 - work->sizes[i], mark);
-        work->words[i] = read.value;
+        const digits read = read_words(work, i, words, mark);
+        work->values[i] = read.value;
         work->places[i] = read.places | (tp_words)((read.wrong | read.unfinished) != 0);
     }
     uint64_t by_places[16] = {0}; /* What could not be read looks up the last. */
     make_factors(c->rules->scale, by_places);
     tp_decimal *values = c->values;
     /* Where 0 is a value, a cell must be empty to have none. */
-    const tp_words *tells_none = c->rules->keep_zero ? work->sizes : work->words;
+    const tp_words *tells_none = c->rules->keep_zero ? work->sizes : work->values;
     tp_words any_none = {0};
     uint16_t others[TP_BATCH_ROWS];
     size_t other_count = 0;
     for (size_t i = 0; i < vectors; i++) {
-        const tp_words factors = tp_words_look_up(by_places, work->places[i]);
-        const tp_words none = (tells_none[i] - 1) & TP_SIGN_BIT;
-        store_products(values + i * TP_LANES, work->words[i], factors, none, is_long);
+        tp_words factors = tp_words_look_up(by_places, work->places[i]);
+        if (words > 1) factors &= (tp_words)(work->values[i] <= 999999999999999);
+        if (words > 2) factors &= (tp_words)(work->places[i] <= TP_DECIMAL_PLACES);
+        const tp_words none = (tells_none[i] - 1) & ~tells_none[i] & TP_SIGN_BIT;
+        store_products(values + i * TP_LANES, work->values[i], factors, none, words > 1);
         any_none |= none;
         for (uint64_t lanes = tp_words_equal(factors, (tp_words){0}); G_UNLIKELY(lanes != 0);
              lanes &= lanes - 1)
             others[other_count++] = (uint16_t)(i * TP_LANES + tp_mask_first(lanes));
     }
     c->seen.none = tp_words_any(any_none);
-    for (size_t i = 0; i < other_count; i++) convert_other(c, others[i]);
+    for (size_t i = 0; i < other_count; i++) convert_rest(c, work, others[i]);
 }
 
 static tp_numbers_seen convert(const tp_cell *cells, uint32_t count, const tp_number_rules *rules,
@@ -140,10 +159,11 @@ static tp_numbers_seen convert(const tp_cell *cells, uint32_t count, const tp_nu
     for (uint32_t i = 0; rules->listed && i < count; i++) currencies[i] = TP_EMPTY_CELL;
     const size_t vectors = count / TP_LANES;
     halfway work;
-    if (fetch_words(cells, vectors, &work))
-        convert_vectors(&c, vectors, &work, true);
-    else
-        convert_vectors(&c, vectors, &work, false);
+    switch (fetch_words(cells, vectors, &work)) {
+    case 1: convert_vectors(&c, vectors, &work, 1); break;
+    case 2: convert_vectors(&c, vectors, &work, 2); break;
+    default: convert_vectors(&c, vectors, &work, MOST_WORDS);
+    }
     for (size_t row = vectors * TP_LANES; row < count; row++) convert_other(&c, row);
     return c.seen;
 }

@@ -50,7 +50,7 @@ def some_number(rng):
 
     text = rng.choice(["", "", "", "-", "+"]) + digits(rng.choice([3, 3, 12]))
     if rng.random() < 0.8:
-        text += "." + digits(rng.choice([2, 4, 8, 13, 30]))
+        text += "." + digits(rng.choice([2, 4, 8, 13, 18, 30]))
     return text + (f"e{rng.randint(-15, 2)}" if rng.random() < 0.1 else "")
 
 
@@ -194,6 +194,8 @@ class Properties(Case):
     def test_numbers_are_rounded_once(self):
         rng = random.Random(4)
         numbers = [some_number(rng) for _ in range(6000)]
+        numbers += [repr(rng.random() * 10 ** rng.randint(-3, 14)) for _ in range(2000)]
+        numbers += [f"{rng.randrange(10**4)}.{rng.randrange(10**12):012}5" for _ in range(500)]
         numbers = sorted(numbers[:3000], key=len) + numbers[3000:]
         rows = "".join(f"K{n:05},2024-03-01,{text}\n" for n, text in enumerate(numbers))
         self.write("in.csv", "symbol,time,price\n" + rows)
