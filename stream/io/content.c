@@ -178,6 +178,7 @@ bool tp_content_is_verbatim(const tp_content *content) {
 
 uint64_t tp_content_offset(const tp_content *content) {
     const tp_descriptor *descriptor = content->descriptor;
+    if (content->zip != NULL) return tp_zip_offset(content->zip);
     return descriptor->offset - descriptor->bytes.peeked.size;
 }
 

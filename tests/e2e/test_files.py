@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import itertools
 import json
 import lzma
 import os
@@ -184,6 +185,27 @@ class Compression(RunningCase):
         for pack in PACKERS.values():
             for live in [[], ["--follow"]]:
                 self.refuses(1, ["stdin", "cut short"], "cat", *live, stdin=pack(table(99))[:-30])
+
+    def test_a_zip_is_checked_wherever_it_keeps_its_checksums(self):
+        class Pipe(io.BytesIO):
+            def seek(self, *_):
+                raise OSError
+
+        for stream, zip64, name in itertools.product(
+            (io.BytesIO, Pipe), (False, True), ("a.csv", "long/" * 500 + "a.csv")
+        ):
+            with self.subTest(stream=stream, zip64=zip64, name_size=len(name)):
+                packed = stream()
+                with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+                    for rows in range(1, 20):
+                        with archive.open(f"{rows}{name}", "w", force_zip64=zip64) as member:
+                            member.write(b"v\n" + b"%d\n" % rows * rows**4)
+                self.write("in.zip", packed.getvalue())
+                wanted = "".join(f"{rows}\n" * rows**4 for rows in range(1, 20))
+                self.assertTrue(self.output("cat", "in.zip", "--bare") == wanted)
+                crc = archive.infolist()[-1].CRC.to_bytes(4, "little")
+                self.write("in.zip", packed.getvalue().replace(crc, b"oops"))
+                self.refuses(1, ["damaged"], "cat", "in.zip", "-o", "out.csv")
 
     def test_each_member_of_a_zip_is_an_input(self):
         members = {

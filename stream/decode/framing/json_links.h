@@ -80,7 +80,7 @@ typedef struct tp_json_gap {
 TP_INLINE void tp_json_pattern_set(tp_json_pattern *pattern, tp_text text) {
     memcpy(pattern->most, text.data, sizeof pattern->most);
     const int8_t size = (int8_t)MIN(text.size, TP_JSON_LINK_BYTES);
-    for (int8_t i = 0; i < TP_JSON_LINK_BYTES; i++) pattern->span[i] = -(i >= size);
+    for (int i = 0; i < TP_JSON_LINK_BYTES; i++) pattern->span[i] = -((int8_t)i >= size);
 }
 
 /* Links are listed by their text up to the end of their first key; `size` is 0 with none. */

@@ -19,6 +19,8 @@ typedef struct unpacker {
     tp_error *err;
     uint64_t size;
     uint64_t entries;
+    tp_bytes *deflated; /* The member, unless libarchive unpacks it. */
+    uint64_t deflated_offset;
     locale_t utf8; /* libarchive gives no name that the locale cannot spell. */
 } unpacker;
 
@@ -32,6 +34,7 @@ static tp_flow failure(unpacker *self, tp_error *err) {
 
 static tp_flow read_member(tp_bytes *bytes, tp_buffer *out, size_t size, tp_error *err) {
     unpacker *self = (unpacker *)bytes;
+    if (self->deflated != NULL) return tp_bytes_read(self->deflated, out, size, err);
     self->err = err;
     while (out->size < size && !self->ended) {
         const la_ssize_t got =
@@ -73,6 +76,7 @@ static tp_flow read_stream(tp_bytes *bytes, tp_buffer *out, size_t size, tp_erro
 
 static void destroy(tp_bytes *bytes) {
     unpacker *self = (unpacker *)bytes;
+    tp_bytes_destroy(self->deflated);
     archive_read_free(self->archive);
     tp_buffer_free(&self->packed);
     if (self->utf8 != (locale_t)0) freelocale(self->utf8);
@@ -146,6 +150,14 @@ static tp_flow check_entries(const unpacker *self, tp_error *err) {
     return tp_bytes_damaged(&self->bytes, "members are missing", err);
 }
 
+static tp_flow open_member(unpacker *self, struct archive_entry *entry) {
+    self->deflated_offset = (uint64_t)archive_filter_bytes(self->archive, 0);
+    if (archive_entry_size_is_set(entry) && archive_entry_size(entry) > 0)
+        self->deflated = tp_deflated_open((tp_descriptor *)self->below, &self->deflated_offset,
+                                          (uint64_t)archive_entry_size(entry));
+    return TP_FLOW_READY;
+}
+
 static tp_flow next_member(unpacker *self, const char **member, tp_error *err) {
     for (;;) {
         struct archive_entry *entry;
@@ -157,7 +169,7 @@ static tp_flow next_member(unpacker *self, const char **member, tp_error *err) {
         *member = archive_entry_pathname(entry);
         if (*member == NULL) return failure(self, err);
         if (!holds_data(entry, *member)) continue;
-        if (!archive_entry_is_encrypted(entry)) return TP_FLOW_READY;
+        if (!archive_entry_is_encrypted(entry)) return open_member(self, entry);
         tp_fail(err, "%s: the archive is encrypted; unpack it first", self->bytes.name);
         return TP_FLOW_ERROR;
     }
@@ -165,6 +177,7 @@ static tp_flow next_member(unpacker *self, const char **member, tp_error *err) {
 
 tp_flow tp_zip_next(tp_bytes *zip, const char **member, tp_error *err) {
     unpacker *self = (unpacker *)zip;
+    g_clear_pointer(&self->deflated, tp_bytes_destroy);
     self->ended = false;
     self->err = err;
     zip->peeked.size = 0;
@@ -172,4 +185,9 @@ tp_flow tp_zip_next(tp_bytes *zip, const char **member, tp_error *err) {
     const tp_flow flow = next_member(self, member, err);
     uselocale(before);
     return flow;
+}
+
+uint64_t tp_zip_offset(const tp_bytes *zip) {
+    const unpacker *self = (const unpacker *)zip;
+    return self->deflated != NULL ? self->deflated_offset : ((tp_descriptor *)self->below)->offset;
 }

@@ -57,6 +57,12 @@ tp_bytes *tp_zip_open(tp_descriptor *file, tp_error *err);
 /* Skips folders and hidden names. `member` is valid until the next call. */
 tp_flow tp_zip_next(tp_bytes *zip, const char **member, tp_error *err);
 
+/* How far the archive has been read. */
+uint64_t tp_zip_offset(const tp_bytes *zip);
+/* The member of `size` bytes whose data is at `offset`, which moves on as that is read. NULL unless
+ * it is deflated and has a header of a usual size. */
+tp_bytes *tp_deflated_open(const tp_descriptor *file, uint64_t *offset, uint64_t size);
+
 /* Converts to UTF-8. What is not valid in the encoding becomes the byte 0xFF, which is not valid
  * in UTF-8 either: so the decoder finds a bad row there, and knows its line. */
 typedef struct tp_transcoder tp_transcoder;
