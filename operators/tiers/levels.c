@@ -12,7 +12,7 @@
 #include "stream/sort/sorter.h"
 
 enum { TOTAL, LEVEL };
-enum { MOST_SEGMENT_ROWS = 1 << 30, AHEAD = 24 };
+enum { MOST_SEGMENT_ROWS = 1 << 30, AHEAD = 64 };
 
 typedef struct level_record {
     uint32_t segment, level, rows;

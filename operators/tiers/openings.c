@@ -14,7 +14,8 @@ void tp_openings_make(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
 
 tp_text tp_openings_take(tp_text *bytes) {
     const char *openings = bytes->data;
-    const size_t size = tp_openings_head_size(openings) + tp_openings_number(openings, tp_openings_number(openings, 0));
+    const size_t size = tp_openings_head_size(openings) +
+                        tp_openings_number(openings, tp_openings_number(openings, 0));
     *bytes = (tp_text){openings + size, bytes->size - size};
     return (tp_text){openings, size};
 }

@@ -35,6 +35,7 @@ void tp_endings_make(tp_endings *endings, const tp_carrier *carrier, const tp_cu
                      const tp_sink *sink);
 
 /* Appends whole rows to `block`, for the openings of any number of batches, which are padded. */
-typedef void tp_openings_finisher(tp_text bytes, const uint32_t *levels, const tp_standing *standings,
-                        const tp_endings *endings, tp_buffer *block);
+typedef void tp_openings_finisher(tp_text bytes, const uint32_t *levels,
+                                  const tp_standing *standings, const tp_endings *endings,
+                                  tp_buffer *block);
 TP_KERNEL_DECLARE(tp_openings_finisher, tp_openings_finish);

@@ -15,7 +15,8 @@ TP_INLINE char *put(char *to, const char *from, size_t size, size_t step) {
 /* Only ranks below SHORT_RANKS come out right. */
 static void spell_ranks(const tp_standing *standings, uint32_t rows, uint64_t *digits) {
     for (uint32_t row = 0; row < rows; row += TP_LANES)
-        tp_words_store(digits + row, (tp_words)tp_words_spread_digits(tp_words_load(standings + row) >> 8));
+        tp_words_store(digits + row,
+                       (tp_words)tp_words_spread_digits(tp_words_load(standings + row) >> 8));
 }
 
 TP_INLINE char *put_rank(char *at, uint64_t rank, uint64_t digits) {
@@ -26,8 +27,9 @@ TP_INLINE char *put_rank(char *at, uint64_t rank, uint64_t digits) {
     return at + sizeof digits - zeros;
 }
 
-void TP_PER_TARGET(tp_openings_finish)(tp_text bytes, const uint32_t *levels, const tp_standing *by_level,
-                                       const tp_endings *endings, tp_buffer *block) {
+void TP_PER_TARGET(tp_openings_finish)(tp_text bytes, const uint32_t *levels,
+                                       const tp_standing *by_level, const tp_endings *endings,
+                                       tp_buffer *block) {
     _Alignas(64) uint64_t standings[TP_BATCH_ROWS + TP_LANES], digits[TP_BATCH_ROWS];
     const char *const around = endings->text.data;
     const size_t lead_size = endings->lead_size;
@@ -39,7 +41,8 @@ void TP_PER_TARGET(tp_openings_finish)(tp_text bytes, const uint32_t *levels, co
         spell_ranks(standings, rows, digits);
 
         const char *text = openings.data + tp_openings_head_size(openings.data);
-        char *at = tp_buffer_reserve(block, openings.size + rows * (RANK_ROOM + endings->most_size));
+        char *at =
+            tp_buffer_reserve(block, openings.size + rows * (RANK_ROOM + endings->most_size));
         for (size_t row = 0, from = 0, until; row < rows; row++, from = until) {
             until = tp_openings_number(openings.data, 1 + row);
             at = put(at, text + from, until - from, LONG_STEP);

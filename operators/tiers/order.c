@@ -19,6 +19,22 @@ static tp_level_key spread_of(const tp_level *level) {
     return (level->key >> TP_GROUP_BITS) + ((tp_level_key)1 << 63);
 }
 
+/* Prices have few places, so they differ by multiples of a high power of five, and dividing by that
+ * saves passes. A multiple times the inverse is its quotient, and any other number comes out
+ * larger. */
+static void drop_common_fives(tp_ranked *items, size_t count) {
+    enum { MOST_PLACES = 12 };
+    uint64_t least = UINT64_MAX, inverse = 1, power = 1;
+    for (size_t i = 0; i < count; i++) least = MIN(least, items[i].number);
+    for (int i = 0; i < MOST_PLACES; i++, power *= 5) inverse *= UINT64_C(0xCCCCCCCCCCCCCCCD);
+    for (size_t i = 0, most = UINT64_MAX / power; i < count; i++)
+        for (; (items[i].number - least) * inverse > most; most = UINT64_MAX / power) {
+            inverse *= 5;
+            power /= 5;
+        }
+    for (size_t i = 0; i < count; i++) items[i].number = (items[i].number - least) * inverse;
+}
+
 tp_level_order tp_level_order_make(const tp_level_table *table, const tp_keys *groups) {
     const size_t limit = table->count;
     if (limit == 0) return (tp_level_order){0};
@@ -34,6 +50,7 @@ tp_level_order tp_level_order_make(const tp_level_table *table, const tp_keys *g
         some_top |= (uint32_t)(price >> 64);
         every_top &= (uint32_t)(price >> 64);
     }
+    drop_common_fives(items, count);
     tp_radix_by_number(items, spare, count);
     const tp_level_order order = {items, count};
     if (some_top != every_top) {

@@ -16,8 +16,10 @@ tp_level_order tp_level_order_make(const tp_level_table *table, const tp_keys *g
 /* For reading them from front to back. */
 TP_INLINE const tp_level *tp_level_order_at(tp_level_order order, const tp_level_table *table,
                                             size_t index) {
-    enum { AHEAD = 24 };
-    if (index + AHEAD < order.count)
-        __builtin_prefetch(tp_level_at(table, order.items[index + AHEAD].ref));
+    enum { AHEAD = 64 };
+    const tp_level *ahead =
+        tp_level_at(table, order.items[MIN(index + AHEAD, order.count - 1)].ref);
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(&ahead->rows);
     return tp_level_at(table, order.items[index].ref);
 }

@@ -1,6 +1,13 @@
 #include "operators/tiers/table.h"
 
-enum { BUCKET_SLOTS = 6, LEVELS_IN_TWO_BUCKETS = 7, FIRST_BUCKETS = 4, STRIDE = 32, AT_ONCE = 256 };
+enum {
+    BUCKET_SLOTS = 6,
+    LEVELS_IN_TWO_BUCKETS = 7,
+    FIRST_BUCKETS = 8,
+    FEW_BUCKETS = 1 << 15,
+    STRIDE = 32,
+    AT_ONCE = 256
+};
 #define EACH_SLOT UINT64_C(0x010101010101)
 
 /* Fills from the front, and then runs over into the next. */
@@ -94,7 +101,7 @@ static void count_some(tp_level_table *table, const tp_level_key *keys, size_t c
         if (G_UNLIKELY(tp_level_at(table, numbers[i])->key != keys[i])) {
             const size_t bucket_count = table->bucket_mask + (size_t)1;
             if (table->count >= bucket_count / 2 * LEVELS_IN_TWO_BUCKETS)
-                resize(table, 2 * bucket_count);
+                resize(table, (bucket_count < FEW_BUCKETS ? 4 : 2) * bucket_count);
             numbers[i] = find_or_add(table, keys[i], hashes[i]);
         }
         tp_level_at(table, numbers[i])->rows++;
