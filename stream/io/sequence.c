@@ -6,6 +6,8 @@
 #include "stream/io/names.h"
 #include "stream/io/walk.h"
 
+enum { MOST_WHOLE_FILE_BYTES = 4 * TP_CHUNK_BYTES, MANY_FILES = 8 };
+
 typedef struct listed {
     char *path;
     bool regular;
@@ -81,7 +83,10 @@ static tp_flow find_input(sequence *self, tp_error *err) {
 static tp_flow lend_chunk(sequence *self, tp_chunk *chunk) {
     chunk->fd = self->fd;
     chunk->file_offset = self->offset;
-    chunk->unread = MIN(self->end - self->offset, TP_CHUNK_BYTES);
+    /* Threads wait for each other while a file's layout is learned, so each takes a whole one. */
+    const bool whole = self->end <= MOST_WHOLE_FILE_BYTES && self->files->len >= MANY_FILES;
+    chunk->unread =
+        whole ? self->end - self->offset : MIN(self->end - self->offset, TP_CHUNK_BYTES);
     self->offset += chunk->unread;
     if (self->offset < self->end) return TP_FLOW_READY;
     g_queue_push_tail(&self->lent_fds, GINT_TO_POINTER(self->fd));
