@@ -39,6 +39,13 @@ static uint32_t tally_add(void *const *tallies, const tp_batch *batch, uint32_t 
     return filled;
 }
 
+static bool tally_join(void *tally, const void *more) {
+    __int128 total;
+    if (__builtin_add_overflow(*(__int128 *)tally, *(const __int128 *)more, &total)) return false;
+    *(__int128 *)tally = total;
+    return true;
+}
+
 TP_INLINE void add_tally(mean *self, unsigned __int128 tally) {
     const unsigned __int128 ticks = tally >> COUNT_SHIFT;
     tp_sum_add(&self->sum, (tp_decimal)(tally - (ticks << COUNT_SHIFT) - (ticks << PRICE_BITS)));
@@ -70,7 +77,8 @@ static void mean_write(const tp_result *results, size_t count, tp_fold_cells *ce
 }
 
 tp_operator *tp_avg_create(const tp_operator_setup *setup, tp_error *err) {
-    static const tp_tally tally = {sizeof(__int128), tally_add, tally_widen, tally_merge};
+    static const tp_tally tally = {sizeof(__int128), tally_add, tally_join, tally_widen,
+                                   tally_merge};
     static const tp_fold fold = {.state_bytes = sizeof(mean),
                                  .tally = &tally,
                                  .add = mean_add,

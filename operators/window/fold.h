@@ -25,6 +25,8 @@ typedef struct tp_tally {
      * then takes no further batch, and returns how many they are. */
     uint32_t (*add)(void *const *tallies, const tp_batch *batch, uint32_t from, uint32_t until,
                     uint16_t *filling);
+    /* Adds one to another, unless that would fill it. Neither is full. */
+    bool (*join)(void *tally, const void *more);
     /* The first sets a state from a tally, and the second adds one to it. */
     void (*widen)(void *state, const void *tally);
     void (*merge)(void *state, const void *tally);

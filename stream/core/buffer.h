@@ -31,13 +31,8 @@ TP_INLINE void tp_buffer_append(tp_buffer *buffer, const void *bytes, size_t siz
     buffer->size += size;
 }
 
-/* Copies a short cell over its padding, which takes no call. */
 TP_INLINE void tp_buffer_append_cell(tp_buffer *buffer, tp_cell cell) {
-    char *end = tp_buffer_reserve(buffer, cell.size);
-    if (G_LIKELY(cell.size <= 16))
-        memcpy(end, cell.data, 16);
-    else
-        memcpy(end, cell.data, cell.size);
+    tp_cell_copy(tp_buffer_reserve(buffer, cell.size), cell);
     buffer->size += cell.size;
 }
 

@@ -41,6 +41,15 @@ typedef struct tp_columns {
 TP_INLINE tp_text tp_text_of(const char *string) { return (tp_text){string, strlen(string)}; }
 TP_INLINE tp_text tp_cell_text(tp_cell cell) { return (tp_text){cell.data, cell.size}; }
 
+/* Returns the end of the copy. `to` is padded: a short cell is copied in one step, with no call. */
+TP_INLINE char *tp_cell_copy(char *to, tp_cell cell) {
+    if (G_LIKELY(cell.size <= 16))
+        memcpy(to, cell.data, 16);
+    else
+        memcpy(to, cell.data, cell.size);
+    return to + cell.size;
+}
+
 TP_INLINE bool tp_text_equal(tp_text a, tp_text b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }

@@ -35,6 +35,13 @@ class Threads(Case):
             stdin=text,
         )
 
+    def test_lanes_that_share_busy_panes(self):
+        """Each pane spans chunks, with stocks that only some of them have."""
+        keys = [f"{'long-' * (n % 5)}{n % 50 if n % 997 else n}" for n in range(200_000)]
+        rows = [f"{key},{1709285400 + n // 400},{n % 89},{n % 7}\n" for n, key in enumerate(keys)]
+        self.write("in.csv", "symbol,time,price,size\n" + "".join(rows))
+        self.same_on_any_threads("avg in.csv", "bars in.csv", "bars in.csv --memory 4M")
+
     def test_tags_and_tiers(self):
         self.sample("posts", "posts.jsonl")
         self.sample("products", "products.csv")

@@ -87,9 +87,10 @@ class Windows(Case):
             name,
             self.write("mixed.csv", "symbol,time,price\n" + (rows[0] + rows[-1]) * count),
         ]:
-            found = self.output("avg", path, "--bare", "--threads", 1)
-            self.assertEqual(column(found, 3), [f"-{largest}", largest])
-            self.assertEqual(column(found, 4), [str(count)] * 2)
+            for threads in [1, 4]:
+                found = self.output("avg", path, "--bare", "--threads", threads)
+                self.assertEqual(column(found, 3), [f"-{largest}", largest])
+                self.assertEqual(column(found, 4), [str(count)] * 2)
 
     def test_keys_that_need_quotes_get_them_among_others(self):
         keys = ["A", '"B,""1"""', "C" * 1024, '"D,' + "d" * 1000 + '"', "E"]

@@ -1,4 +1,5 @@
 /* A fold over finite input: rows come in any order on any lane, and results at the end. */
+#include "operators/window/finite/exchange.h"
 #include "operators/window/finite/judge.h"
 #include "operators/window/finite/results.h"
 #include "operators/window/finite/walker.h"
@@ -14,6 +15,7 @@ typedef struct finite_fold {
     tp_folding folding;
     tp_gather gather;
     lane_state *lanes;
+    tp_exchange *exchange;
     tp_judge *judge;
 } finite_fold;
 
@@ -41,11 +43,17 @@ static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
     return ok;
 }
 
-static void add_rows(const tp_fold *fold, tp_table *table, const tp_batch *batch,
-                     const uint32_t *ids, const int64_t *panes) {
+static void add_rows(finite_fold *self, unsigned lane, const tp_batch *batch, const uint32_t *ids,
+                     const int64_t *panes) {
+    const tp_fold *fold = self->folding.fold;
+    tp_table *table = &self->gather.lanes[lane].table;
+    /* Nor may a message's rows go to different lanes. */
+    const bool hands_over = !(self->op.needs.order && batch->input->is_topic);
     void *states[TP_BATCH_ROWS];
     uint16_t filling[TP_BATCH_ROWS];
     for (uint32_t from = 0, until; from < batch->count; from = until) {
+        if (hands_over && tp_table_leaves_busy_pane(table, panes[from]))
+            tp_exchange_leave(self->exchange, lane, table);
         until = tp_table_find(table, ids, panes, from, batch->count, states);
         uint32_t filled = 0;
         if (fold->tally != NULL)
@@ -69,7 +77,7 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
     tp_table *table = &self->gather.lanes[number].table;
     uint32_t ids[TP_BATCH_ROWS];
     tp_keys_intern(&table->keys, batch->key, batch->count, ids);
-    add_rows(self->folding.fold, table, batch, ids, panes);
+    add_rows(self, number, batch, ids, panes);
     if (!self->folding.refuses_totals || !batch->has_size) return true;
 
     tp_buffer own = {0};
@@ -90,6 +98,7 @@ static bool finite_finish(tp_operator *op, G_GNUC_UNUSED bool stopped, tp_output
         printers[i] = &self->lanes[i].printer;
         zoned |= printers[i]->edges.zoned;
         tp_witness_free(&self->lanes[i].witness);
+        tp_exchange_receive(self->exchange, i, &self->gather.lanes[i].table);
     }
     for (unsigned i = 0; i < lanes; i++) printers[i]->edges.zoned = zoned;
     if (!tp_judge_finish(self->judge, err)) return false;
@@ -105,6 +114,7 @@ static void finite_destroy(tp_operator *op) {
         tp_witness_free(&self->lanes[i].witness);
     }
     g_aligned_free(self->lanes);
+    tp_exchange_destroy(self->exchange);
     tp_judge_destroy(self->judge);
     tp_gather_free(&self->gather);
     g_free(self);
@@ -139,6 +149,7 @@ tp_operator *tp_finite_fold_create(const tp_folding *folding, const tp_operator_
             (tp_printer){&self->folding, {.rules = rules, .grid = tp_grid_create(rules)}};
     const tp_gather_plan plan = plan_for(folding, setup);
     tp_gather_init(&self->gather, &plan);
+    self->exchange = tp_exchange_create(folding->fold, setup->lanes, setup->memory_bytes / 16);
     self->judge = tp_judge_create(tp_gather_most_charged(&self->gather));
     return &self->op;
 }

@@ -205,34 +205,40 @@ static bool find_records(tp_table *table, const uint32_t *ids, const int64_t *pa
     return earlier_count > count / 4;
 }
 
-/* Moves the open pane's used states together. Returns how many records there then are. */
-TP_INLINE uint32_t keep_used(tp_table *table, size_t state_bytes) {
-    const char *from = tp_table_state_at(table, table->count);
-    const char *end = table->states.data + table->states.size;
-    char *first_state = table->states.data;
-    uint32_t *record_ids = ids_of(table), records = table->count;
+TP_INLINE uint32_t copy_used(const char *from, const char *end, size_t state_bytes, uint32_t *ids,
+                             char *states) {
+    uint32_t count = 0;
     for (uint32_t id = 0; from < end; from += state_bytes, id++) {
         uint64_t any = 0;
         for (size_t at = 0; at < state_bytes; at += sizeof any) {
             const uint64_t word = tp_load64(from + at);
-            memcpy(first_state + records * state_bytes + at, &word, sizeof word);
+            memcpy(states + count * state_bytes + at, &word, sizeof word);
             any |= word;
         }
-        record_ids[records] = id;
-        records += any != 0;
+        ids[count] = id;
+        count += any != 0;
     }
-    return records;
+    return count;
+}
+
+uint32_t tp_table_take_open(tp_table *table, uint32_t *ids, char *states) {
+    const char *from = tp_table_state_at(table, table->count);
+    const char *end = table->states.data + table->states.size;
+    table->open = false;
+    table->states.size = table->count * table->state_bytes;
+    return table->state_bytes == 16 ? copy_used(from, end, 16, ids, states)
+                                    : copy_used(from, end, table->state_bytes, ids, states);
 }
 
 static void close_pane(tp_table *table) {
     if (!table->open) return;
-    table->open = false;
     reserve_in(table, &table->ids, table->keys.count * sizeof(uint32_t));
     reserve_in(table, &table->runs, sizeof(tp_ranked));
     const int64_t pane_ns = table->pane_ns;
     enter_pane(table, pane_ns);
     const uint32_t records =
-        table->state_bytes == 16 ? keep_used(table, 16) : keep_used(table, table->state_bytes);
+        table->count + tp_table_take_open(table, ids_of(table) + table->count,
+                                          tp_table_state_at(table, table->count));
     tp_key *first_key = tp_keys_at(&table->keys, 0);
     const uint32_t *ids = ids_of(table);
     for (uint32_t record = table->count; record < records; record++) {
@@ -248,6 +254,10 @@ static void close_pane(tp_table *table) {
 
 static bool is_busy(const tp_table *table) {
     return table->pane_rows >= MAX(table->keys.count, LEAST_STEP_ROWS);
+}
+
+bool tp_table_leaves_busy_pane(const tp_table *table, int64_t pane_ns) {
+    return table->open && pane_ns != table->pane_ns && is_busy(table);
 }
 
 static bool may_open(const tp_table *table, int64_t pane_ns) {
@@ -321,13 +331,28 @@ uint32_t tp_table_find(tp_table *table, const uint32_t *ids, const int64_t *pane
     return from + find_some(table, ids + from, panes + from, until - from, states + from);
 }
 
-void tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns) {
+void *tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns) {
     close_pane(table);
     reserve(table, 1);
     const uint32_t record = add_record(table, id, pane_ns);
     tp_key *key = tp_keys_at(&table->keys, id);
     if (key->mark == pane_ns) key->value = record;
     settle(table);
+    return tp_table_state_at(table, record);
+}
+
+uint32_t *tp_table_recent_records(const tp_table *table, int64_t pane_ns) {
+    enum { RECENT_RUNS = 64 };
+    uint32_t *after = g_new0(uint32_t, table->keys.count);
+    const tp_ranked *runs = runs_of(table);
+    const size_t count = tp_table_run_count(table);
+    for (size_t run = count - MIN(count, RECENT_RUNS); run < count; run++) {
+        if (runs[run].number != tp_ranked_number(pane_ns)) continue;
+        const uint32_t until = run + 1 < count ? runs[run + 1].ref : table->count;
+        for (uint32_t record = runs[run].ref; record < until; record++)
+            after[ids_of(table)[record]] = record + 1;
+    }
+    return after;
 }
 
 size_t tp_table_index_bytes(const tp_table *table) {

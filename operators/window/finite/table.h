@@ -49,8 +49,16 @@ typedef struct tp_table {
  * may be left so. They stay where they are until the next call. */
 uint32_t tp_table_find(tp_table *table, const uint32_t *ids, const int64_t *panes, uint32_t from,
                        uint32_t until, void **states);
-/* Starts another record for a key and pane that have one. */
-void tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns);
+/* Closes the open pane and adds a record, which takes the place of any that the key and pane have
+ * for the rows to come. Returns its zeroed state. */
+void *tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns);
+/* Whether a row of this pane would close an open pane that was busy. */
+bool tp_table_leaves_busy_pane(const tp_table *table, int64_t pane_ns);
+/* By key number: one more than its last record in a pane, or 0. Sees only the latest runs. */
+uint32_t *tp_table_recent_records(const tp_table *table, int64_t pane_ns);
+/* Removes the open pane, and gives its used states and their keys. Each array has room for all
+ * keys. Returns how many they are. */
+uint32_t tp_table_take_open(tp_table *table, uint32_t *ids, char *states);
 
 /* What it takes, and the part of that which serves only to find records. */
 size_t tp_table_bytes(const tp_table *table);
