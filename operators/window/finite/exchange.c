@@ -4,7 +4,7 @@
 
 /* With more keys, looking them up again would cost more than the memory does. A pane of fewer rows
  * is seldom shared. */
-enum { MOST_KEYS = 1 << 15, LEAST_ROWS = 1024, KEEPER_BITS = 8 };
+enum { MOST_KEYS = 1 << 15, LEAST_ROWS = 512, KEEPER_BITS = 8 };
 
 typedef struct parcel {
     struct parcel *next;

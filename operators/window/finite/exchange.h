@@ -12,7 +12,7 @@ typedef struct tp_exchange tp_exchange;
 tp_exchange *tp_exchange_create(const tp_fold *fold, unsigned lanes, size_t memory_bytes);
 void tp_exchange_destroy(tp_exchange *self);
 
-/* For a table that is about to leave a busy open pane. Also receives. */
+/* For a table that is about to leave its open pane. May also receive. */
 void tp_exchange_leave(tp_exchange *self, unsigned lane, tp_table *table);
 /* Takes in what was handed to the lane, which may add keys and close the open pane. */
 void tp_exchange_receive(tp_exchange *self, unsigned lane, tp_table *table);

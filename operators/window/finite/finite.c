@@ -52,7 +52,7 @@ static void add_rows(finite_fold *self, unsigned lane, const tp_batch *batch, co
     void *states[TP_BATCH_ROWS];
     uint16_t filling[TP_BATCH_ROWS];
     for (uint32_t from = 0, until; from < batch->count; from = until) {
-        if (hands_over && tp_table_leaves_busy_pane(table, panes[from]))
+        if (hands_over && table->open && panes[from] != table->pane_ns)
             tp_exchange_leave(self->exchange, lane, table);
         until = tp_table_find(table, ids, panes, from, batch->count, states);
         uint32_t filled = 0;

@@ -256,14 +256,11 @@ static bool is_busy(const tp_table *table) {
     return table->pane_rows >= MAX(table->keys.count, LEAST_STEP_ROWS);
 }
 
-bool tp_table_leaves_busy_pane(const tp_table *table, int64_t pane_ns) {
-    return table->open && pane_ns != table->pane_ns && is_busy(table);
-}
-
+/* A chunk's ends may leave a lane with little of a busy pane, so the one before counts too. */
 static bool may_open(const tp_table *table, int64_t pane_ns) {
-    return table->count == 0 ||
-           ((pane_ns > table->greatest_ns || pane_ns < table->least_ns) && is_busy(table) &&
-            table->keys.count * table->state_bytes <= table->room_bytes);
+    return table->count == 0 || ((pane_ns > table->greatest_ns || pane_ns < table->least_ns) &&
+                                 (is_busy(table) || table->was_busy) &&
+                                 table->keys.count * table->state_bytes <= table->room_bytes);
 }
 
 /* Whether rows seem to come a stock at a time. */
@@ -295,6 +292,7 @@ static void find_clusters(tp_table *table, const uint32_t *ids, const int64_t *p
 static void start_pane(tp_table *table, int64_t pane_ns) {
     close_pane(table);
     table->open = may_open(table, pane_ns);
+    table->was_busy = is_busy(table);
     table->pane_ns = pane_ns;
     table->pane_rows = 0;
 }
@@ -365,9 +363,10 @@ size_t tp_table_bytes(const tp_table *table) {
 }
 
 size_t tp_table_pane_limit(const tp_table *table) {
-    if (table->went_back || table->open || table->count == 0) return table->keys.count;
+    if (table->went_back || table->count == 0) return table->keys.count;
     const uint32_t last_from = runs_of(table)[tp_table_run_count(table) - 1].ref;
-    return MAX(table->longest_run, table->count - last_from);
+    const size_t open = table->open ? MIN(table->keys.count, table->pane_rows) : 0;
+    return MAX(MAX(table->longest_run, table->count - last_from), open);
 }
 
 void tp_table_drop_index(tp_table *table) {

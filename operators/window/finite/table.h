@@ -40,7 +40,8 @@ typedef struct tp_table {
     /* The pane of the last row, and how many rows in a row it has had. */
     int64_t pane_ns;
     size_t pane_rows;
-    bool open; /* That pane is. Its states follow those of the records. */
+    bool open;     /* That pane is. Its states follow those of the records. */
+    bool was_busy; /* The pane before it had as many rows as there are keys. */
     tp_table_index index;
 } tp_table;
 
@@ -52,8 +53,6 @@ uint32_t tp_table_find(tp_table *table, const uint32_t *ids, const int64_t *pane
 /* Closes the open pane and adds a record, which takes the place of any that the key and pane have
  * for the rows to come. Returns its zeroed state. */
 void *tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns);
-/* Whether a row of this pane would close an open pane that was busy. */
-bool tp_table_leaves_busy_pane(const tp_table *table, int64_t pane_ns);
 /* By key number: one more than its last record in a pane, or 0. Sees only the latest runs. */
 uint32_t *tp_table_recent_records(const tp_table *table, int64_t pane_ns);
 /* Removes the open pane, and gives its used states and their keys. Each array has room for all
