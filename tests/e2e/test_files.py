@@ -262,6 +262,24 @@ class Encodings(RunningCase):
     def test_a_cut_last_character_is_an_error(self):
         self.refuses(1, ["stdin:2"], "cat", "--encoding", "gbk", stdin=b"k,v\na,\xc6")
 
+    def test_long_text_is_converted_alike_by_every_kernel(self):
+        choose = random.Random(3)
+        hanzi = "".join(map(chr, range(0x4E00, 0x9FA6, 7)))
+        alphabets = {"gbk": hanzi, "gb18030": hanzi + "😀ß" * 99, "cp1252": "é€ß", "cp932": "ｱ表株"}
+        for encoding, letters in alphabets.items():
+            words = [
+                "x" * choose.randrange(1, 70) + "".join(choose.choices(letters, k=n % 40))
+                for n in range(4000)
+            ]
+            rows = [word.encode(encoding) for word in words]
+            self.write("in.csv", b"\n".join([b"v", *rows[:2000], b"x\x81", *rows[2000:]]))
+            for kernel in ("portable", "avx2", "avx512"):
+                with self.subTest(encoding=encoding, kernel=kernel):
+                    args = ["in.csv", "--encoding", encoding, "--rejects", "bad.jsonl", "--bare"]
+                    got = self.output("cat", *args, env={"TICKPIPE_KERNEL": kernel})
+                    self.assertTrue(got.split() == words)
+                    self.assertIn('"line":2002,', self.read("bad.jsonl"))
+
     def test_an_unknown_encoding_is_refused(self):
         for name in ["klingon", "gbk//IGNORE"]:
             self.refuses(2, ["--encoding", name], "cat", "--encoding", name)
