@@ -27,8 +27,9 @@ import org.apache.kafka.streams.state.BuiltInDslStoreSuppliers.InMemoryDslStoreS
 /**
  * tickpipe's `avg --group` in Kafka Streams.
  *
- * <p>Averages BROKER FOLDER closed|updates [INPUT OUTPUT TICKS]... runs one job after another, each
- * until it has read TICKS, and prints the wall seconds, CPU seconds and peak MiB of each.
+ * <p>Averages BROKER FOLDER closed|updates COMMIT_MS [INPUT OUTPUT TICKS]... runs one job after
+ * another, each until it has read TICKS, and prints the wall seconds, CPU seconds and peak MiB of
+ * each.
  */
 public final class Averages {
     private record Tick(long timeMs, double price) {}
@@ -122,13 +123,13 @@ public final class Averages {
         return job;
     }
 
-    private static Properties settings(String broker, String folder, String name) {
+    private static Properties settings(String broker, String folder, String commitMs, String name) {
         Properties settings = new Properties();
         settings.put("bootstrap.servers", broker);
         settings.put("application.id", name);
         settings.put("state.dir", folder);
         settings.put("processing.guarantee", "exactly_once_v2");
-        settings.put("commit.interval.ms", 100);
+        settings.put("commit.interval.ms", commitMs);
         settings.put("dsl.store.suppliers.class", InMemoryDslStoreSuppliers.class);
         settings.put("num.stream.threads", Runtime.getRuntime().availableProcessors());
         settings.put("producer.batch.size", 1 << 18);
@@ -153,12 +154,12 @@ public final class Averages {
 
     public static void main(String[] arguments) throws Exception {
         boolean closed = arguments[2].equals("closed");
-        for (int i = 3; i < arguments.length; i += 3) {
+        for (int i = 4; i < arguments.length; i += 3) {
             LongAdder read = new LongAdder();
             String output = arguments[i + 1];
             var topology = job(arguments[i], output, closed, read).build();
-            try (var streams =
-                    new KafkaStreams(topology, settings(arguments[0], arguments[1], output))) {
+            var settings = settings(arguments[0], arguments[1], arguments[3], output);
+            try (var streams = new KafkaStreams(topology, settings)) {
                 streams.start();
                 await(streams, read, 1);
                 long beganNs = System.nanoTime();

@@ -2,14 +2,18 @@
  *   write  sends each line of stdin, keyed by its first JSON value
  *   read   takes messages and drops them, until COUNT partitions have ended
  *   print  the same, and prints them
- *   follow prints the messages of COUNT partitions until it is ended */
+ *   follow prints the messages of COUNT partitions until it is ended
+ * It is built with tickpipe's calloc and free, which halve the cost of reading. */
 #include <librdkafka/rdkafka.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "stream/kafka/recycler.h"
+
 typedef struct reader {
+    tp_recycler *recycler;
     bool prints;
     int ended;
 } reader;
@@ -25,9 +29,8 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
     require(message->err == 0, rd_kafka_err2str(message->err));
 }
 
-static rd_kafka_t *connect_client(rd_kafka_type_t type, char **settings) {
+static rd_kafka_t *connect_client(rd_kafka_type_t type, rd_kafka_conf_t *conf, char **settings) {
     char reason[512];
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
     if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     for (; *settings != NULL; settings++) {
         const char *name = strsep(settings, "=");
@@ -59,15 +62,17 @@ static void on_message(rd_kafka_message_t *message, void *state) {
     if (message->err != 0) {
         require(message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF, rd_kafka_err2str(message->err));
         self->ended++;
-    } else if (self->prints) {
-        fwrite_unlocked(message->payload, 1, message->len, stdout);
-        putchar_unlocked('\n');
+        return;
     }
+    tp_recycler_expect(self->recycler, message);
+    if (!self->prints) return;
+    fwrite_unlocked(message->payload, 1, message->len, stdout);
+    putchar_unlocked('\n');
 }
 
-static void read_messages(rd_kafka_t *client, rd_kafka_topic_t *topic, const char *mode,
-                          int partitions) {
-    reader self = {.prints = strcmp(mode, "read") != 0};
+static void read_messages(rd_kafka_t *client, rd_kafka_topic_t *topic, tp_recycler *recycler,
+                          const char *mode, int partitions) {
+    reader self = {.recycler = recycler, .prints = strcmp(mode, "read") != 0};
     rd_kafka_queue_t *queue = rd_kafka_queue_new(client);
     for (int i = 0; i < partitions; i++) rd_kafka_consume_start_queue(topic, i, 0, queue);
     while (self.ended < partitions || strcmp(mode, "follow") == 0) {
@@ -79,7 +84,10 @@ static void read_messages(rd_kafka_t *client, rd_kafka_topic_t *topic, const cha
 int main(int argc, char **argv) {
     require(argc >= 4, "usage: bare write|read|print|follow TOPIC COUNT [SETTING=VALUE...]");
     const bool writes = strcmp(argv[1], "write") == 0;
-    rd_kafka_t *client = connect_client(writes ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, argv + 4);
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    tp_recycler *recycler = tp_recycler_create(conf);
+    rd_kafka_t *client =
+        connect_client(writes ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf, argv + 4);
     rd_kafka_topic_t *topic = rd_kafka_topic_new(client, argv[2], NULL);
     /* Left to itself, librdkafka may look the topic up a second late. */
     const struct rd_kafka_metadata *metadata;
@@ -88,6 +96,6 @@ int main(int argc, char **argv) {
     if (writes)
         write_lines(client, topic);
     else
-        read_messages(client, topic, argv[1], (int)strtol(argv[3], NULL, 10));
+        read_messages(client, topic, recycler, argv[1], (int)strtol(argv[3], NULL, 10));
     return 0;
 }

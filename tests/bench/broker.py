@@ -20,6 +20,8 @@ PATIENCE_S = 300
 SCRIPTS = HERE.parent.parent / "scripts"
 JVM = ["-XX:+UseParallelGC", "-XX:-UsePerfData"]
 
+ALLOCATOR = ["cli/allocator.c", "stream/kafka/recycler.c"]
+
 # What tickpipe sets, where it bears on speed.
 COMMON = ["socket.nagle.disable=true"]
 WRITING = [
@@ -29,10 +31,12 @@ WRITING = [
     "queue.buffering.max.kbytes=65536",
     "queue.buffering.max.messages=20000",
 ]
-# One queue has no limit to stall at, so that the loop never rests.
+# The quickest that were found. One queue has no limit to stall at, so the loop never rests, and an
+# answer holds one partition, so the two threads seldom touch the same counters.
 READING = [
+    "isolation.level=read_committed",
     "fetch.wait.max.ms=2",
-    "max.partition.fetch.bytes=524288",
+    "fetch.max.bytes=1048576",
     "queued.min.messages=10000000",
     "queued.max.messages.kbytes=2097151",
     "enable.partition.eof=true",
@@ -73,8 +77,9 @@ class Broker:
         folder = tempfile.mkdtemp(dir=cache)
         os.environ["TICKPIPE_KAFKA_DIR"] = folder
         os.environ["TICKPIPE_KAFKA_JAVA"] = " ".join(["-Xms1g", "-Xmx1g", *JVM])
+        # Kafka Streams stamps its rows with their ticks' time, which retention would find old.
         os.environ["TICKPIPE_KAFKA_PROPERTIES"] = (
-            f"auto.create.topics.enable=true num.partitions={PARTITIONS}"
+            f"auto.create.topics.enable=true num.partitions={PARTITIONS} log.retention.ms=-1"
         )
         atexit.register(shutil.rmtree, folder)
         atexit.register(output_of, [SCRIPTS / "kafka", "kill"])
@@ -102,7 +107,7 @@ class Kafka:
         return topic
 
     def bare(self, mode: str, topic: str) -> Command:
-        program = self.bench.tool("bare", "-lrdkafka")
+        program = self.bench.tool("bare", "-lrdkafka", borrowed=ALLOCATOR)
         settings = [*COMMON, *(WRITING if mode == "write" else READING)]
         address = f"bootstrap.servers={self.broker.address}"
         return [program, mode, topic, str(PARTITIONS), address, *settings]
@@ -126,11 +131,17 @@ class Kafka:
             assert reader.stdout is not None
             yield reader.stdout
 
+    def count_commits(self, group: str) -> int:
+        """Each saves the position of every share."""
+        read = ["-C", "-t", f"{group}.state", "-p", "0", "-e", "-q", "-f", "%k\n"]
+        keys = subprocess.check_output(["kcat", "-b", self.broker.address, *read])
+        return keys.count(b"\nposition") + keys.startswith(b"position")
+
     def grouped(self, ticks: str, results: str, *options: str) -> Command:
         job = ["avg", self.url(ticks), "-o", self.url(results), "--group", results]
         return [self.bench.tickpipe, *job, *options]
 
-    def streams(self, mode: str, *jobs: tuple[str, str, int]) -> Command:
+    def streams(self, mode: str, commit_ms: int, *jobs: tuple[str, str, int]) -> Command:
         """See Averages.java."""
         libraries = output_of([SCRIPTS / "kafka", "classpath"]).split("\n")[-2]
         source = HERE / "Averages.java"
@@ -140,4 +151,4 @@ class Kafka:
             output_of(["javac", "-proc:none", "-cp", libraries, "-d", classes, source])
         java = ["java", "-Xmx512m", *JVM, "-cp", f"{classes}:{libraries}", "Averages"]
         each = [str(part) for job in jobs for part in job]
-        return [*java, self.broker.address, self.bench.scratch, mode, *each]
+        return [*java, self.broker.address, self.bench.scratch, mode, str(commit_ms), *each]

@@ -108,13 +108,16 @@ class Bench:
     peers: Sequence[str]
     patience_s: int
 
-    def tool(self, name: str, *flags: str) -> Path:
-        """Compiles NAME.c of this folder."""
-        source = HERE / f"{name}.c"
-        program = self.cache / "tools" / f"{name}-{digest(source)}"
+    def tool(self, name: str, *flags: str, borrowed: Sequence[str] = ()) -> Path:
+        """Compiles NAME.c of this folder, with any files that it borrows from the product."""
+        root = HERE.parent.parent
+        sources = [HERE / f"{name}.c", *(root / path for path in borrowed)]
+        program = self.cache / "tools" / "-".join([name, *map(digest, sources)])
         if not program.exists():
             program.parent.mkdir(parents=True, exist_ok=True)
-            output_of(["cc", "-O2", "-D_GNU_SOURCE", source, "-o", program, "-lm", *flags])
+            output_of(
+                ["cc", "-O2", "-D_GNU_SOURCE", "-I", root, *sources, "-o", program, "-lm", *flags]
+            )
         return program
 
     def scaled(self, amount: int, least: int = 1) -> int:

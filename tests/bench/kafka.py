@@ -31,6 +31,7 @@ from tests.bench.harness import (
 TICKS = Data("trades", 10_000_000, {"json": 1, "seconds": 7200})
 FEWER_TICKS = TICKS.but(2_000_000, seconds=1440)
 MANY_STOCKS = TICKS.but(1_000_000, keys=100_000, seconds=240)
+COMMIT_MS = 100
 DELAY_STOCKS, DELAY_BURSTS_A_SECOND = 100, 100
 
 # The last average and count of ticks, by a window's start and its stock.
@@ -75,26 +76,30 @@ def keeps(share: float, ours: Timing, other: Timing, name: str) -> Result:
 
 
 def time_into_topics(kafka: Kafka, command: Callable[[str], Command]) -> tuple[Timing, str]:
-    """The best run, each into a topic of its own, and one of those."""
+    """The best run, each into a topic of its own, and its topic."""
     topics = [kafka.new_topic() for _ in range(kafka.bench.repeats)]
-    return min(kafka.bench.time_once(command(topic)) for topic in topics), topics[-1]
+    return min((kafka.bench.time_once(command(topic)), topic) for topic in topics)
 
 
-def time_group(kafka: Kafka, wanted: Answers) -> Timing:
+def time_group(kafka: Kafka, wanted: Answers) -> tuple[Timing, str]:
+    """The best run, and its group's name."""
     ticks = kafka.topic_of(TICKS)
     timing, results = time_into_topics(kafka, lambda to: kafka.grouped(ticks, to, "--stop-at-end"))
     require_answers(kafka, results, wanted, "--group")
-    return timing
+    return timing, results
 
 
 def beside_streams(bench: Bench) -> Result:
     kafka, wanted = Kafka(bench), finite_answers(bench, TICKS)
-    ours = time_group(kafka, wanted)
+    ours, group = time_group(kafka, wanted)
+    # On a backlog tickpipe may commit less often, and then Kafka Streams may too.
+    commit_ms = max(COMMIT_MS, round(1000 * ours.wall_s / kafka.count_commits(group)))
     warm_up, job = (
         (kafka.topic_of(data), kafka.new_topic(), bench.scaled(data.rows))
         for data in (FEWER_TICKS, TICKS)
     )
-    theirs = Timing(*map(float, output_of(kafka.streams("closed", warm_up, job)).split()[-3:]))
+    printed = output_of(kafka.streams("closed", commit_ms, warm_up, job))
+    theirs = Timing(*map(float, printed.split()[-3:]))
     # No later tick comes to close the last minute for Kafka Streams.
     last_minute, _ = max(wanted)
     closed = {window: row for window, row in wanted.items() if window[0] < last_minute}
@@ -136,7 +141,16 @@ def beside_plain_run(bench: Bench) -> Result:
     plain = min(time_plain_run(kafka, results) for _ in range(bench.repeats))
     if answers(results.read_bytes().splitlines()) != wanted:
         raise BenchError("the plain run and the file have different answers")
-    return keeps(0.6, time_group(kafka, wanted), plain, "live to a file")
+    return keeps(0.6, time_group(kafka, wanted)[0], plain, "live to a file")
+
+
+def beside_finite_run(bench: Bench) -> Result:
+    """It writes the same rows to a topic, without transactions or saved state."""
+    kafka, wanted = Kafka(bench), finite_answers(bench, TICKS)
+    job: Command = [bench.tickpipe, "avg", kafka.url(kafka.topic_of(TICKS)), "--stop-at-end"]
+    finite, results = time_into_topics(kafka, lambda to: [*job, "-o", kafka.url(to)])
+    require_answers(kafka, results, wanted, "the finite run")
+    return keeps(0.6, time_group(kafka, wanted)[0], finite, "finite to a topic")
 
 
 def to_stdout(bench: Bench) -> Result:
@@ -227,7 +241,9 @@ def delay(bench: Bench) -> Result:
         f"median {duration(delays[len(delays) // 2])}, p99 {duration(delays[-len(delays) // 100])}"
         for delays in (
             delays_s(kafka, lambda ticks, to: kafka.grouped(ticks, to, "--updates")),
-            delays_s(kafka, lambda ticks, to: kafka.streams("updates", (ticks, to, 1 << 62))),
+            delays_s(
+                kafka, lambda ticks, to: kafka.streams("updates", COMMIT_MS, (ticks, to, 1 << 62))
+            ),
         )
     )
     return Result(None, f"Kafka Streams {theirs}", ours, "none", True)
@@ -289,6 +305,7 @@ KAFKA: dict[str, Case] = {
     "kafka-replay": replay,
     "kafka-stdout": to_stdout,
     "group-plain": beside_plain_run,
+    "group-finite": beside_finite_run,
     "group-streams": beside_streams,
     "group-delay": delay,
     "group-recovery": recovery,
