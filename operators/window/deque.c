@@ -43,6 +43,12 @@ void tp_deque_remove(tp_deque *deque, uint32_t index) {
     }
 }
 
+void tp_deque_reserve(tp_deque *deque, uint32_t count) {
+    if (deque->capacity > count + count / 4) return;
+    deque->capacity = count + count / 4 + 1;
+    deque->block = g_realloc(deque->block, tp_deque_bytes(deque));
+}
+
 void tp_deque_trim(tp_deque *deque) {
     if (deque->capacity <= roomy_capacity(deque)) return;
     move_items(deque, deque->first, 0, deque->count);

@@ -16,6 +16,8 @@ TP_INLINE void *tp_deque_at(const tp_deque *deque, uint32_t index) {
 /* Returns the new item, unset. Other items may move. */
 void *tp_deque_insert(tp_deque *deque, uint32_t index);
 void tp_deque_remove(tp_deque *deque, uint32_t index);
+/* Makes it large enough to slide along with `count` items, and never grow. */
+void tp_deque_reserve(tp_deque *deque, uint32_t count);
 /* Gives back memory if most of it lies idle. */
 void tp_deque_trim(tp_deque *deque);
 void tp_deque_free(tp_deque *deque);

@@ -322,7 +322,7 @@ static bool connect_topics(consumer *self, tp_error *err) {
     size_t partitions;
     if (!tp_topics_count_inputs(self->cluster, &partitions, err)) return false;
     self->fetcher = tp_fetcher_open(
-        self->cluster, self->setup.live ? partitions : TP_FEEDS_AHEAD,
+        self->cluster, self->setup.live ? partitions : 1,
         self->setup.settings->stop_at_end ? TP_FETCH_TO_AN_END : TP_FETCH_FOR_EVER, err);
     int64_t time_ms;
     if (self->fetcher == NULL || !choose_start(self, &time_ms, err)) return false;

@@ -12,7 +12,7 @@
 
 enum {
     ALL_PARCELS = 32,
-    PARCELS_AHEAD = 2, /* A feed that has this many takes in no more. */
+    LEAST_PARCELS = 3,
 };
 
 struct tp_feed {
@@ -103,7 +103,7 @@ tp_fetcher *tp_fetcher_open(tp_cluster *cluster, size_t partitions, tp_fetch_spa
                      .fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
                      .feeds = g_ptr_array_new_with_free_func(destroy_feed),
                      .spare_parcels = g_ptr_array_new_with_free_func(tp_parcel_destroy),
-                     .parcels_to_park = MAX(ALL_PARCELS / MAX(partitions, 1), PARCELS_AHEAD + 1)};
+                     .parcels_to_park = MAX(ALL_PARCELS / MAX(partitions, 1), LEAST_PARCELS)};
     bool ok = fetcher->fd >= 0 || tp_fail_errno(err, "cannot wait for Kafka");
     for (tp_line *line = fetcher->lines; ok && line <= fetcher->home; line++)
         ok = tp_line_open(line, cluster, partitions, line != fetcher->express, fetcher->fd, err);
@@ -220,6 +220,10 @@ static void note_end(tp_feed *feed) {
     if (feed->until == TP_PRESENT_END && !feed->unsure) feed->until = MAX(feed->end, feed->next);
 }
 
+static bool is_hungry(const tp_feed *feed) {
+    return feed->parcels.head == NULL || !tp_parcel_is_full(feed->parcels.head->data);
+}
+
 static void drain(tp_feed *feed) {
     tp_fetcher *fetcher = feed->fetcher;
     if (feed->parked) {
@@ -267,7 +271,7 @@ bool tp_fetcher_poll(tp_fetcher *fetcher, tp_error *err) {
             doubt(feed);
             fetch_afresh(feed);
         }
-        if (feed->parcels.length < PARCELS_AHEAD) drain(feed);
+        if (is_hungry(feed)) drain(feed);
     }
     if (fetcher->failed) *err = fetcher->failure;
     return !fetcher->failed;
@@ -291,7 +295,7 @@ bool tp_feed_take(tp_feed *feed, bool full, tp_chunk *chunk) {
     feed->taken =
         ((const tp_message *)(chunk->messages.data + chunk->messages.size))[-1].offset + 1;
     /* What was left in librdkafka's queue will not signal again. */
-    if (feed->queue != NULL && feed->parcels.length + 1 == PARCELS_AHEAD) drain(feed);
+    if (feed->queue != NULL && is_hungry(feed)) drain(feed);
     return true;
 }
 

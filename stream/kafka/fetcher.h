@@ -15,7 +15,7 @@ enum { TP_FEEDS_AHEAD = 3 };
 /* Each end of a partition costs a wait at the broker, which only spares requests when idle. */
 typedef enum tp_fetch_span { TP_FETCH_TO_AN_END, TP_FETCH_FOR_EVER } tp_fetch_span;
 
-/* `partitions` is about how many will be read: they share the memory. */
+/* `partitions` is about how many will be read at a time: they share the memory. */
 tp_fetcher *tp_fetcher_open(tp_cluster *cluster, size_t partitions, tp_fetch_span span,
                             tp_error *err);
 void tp_fetcher_destroy(tp_fetcher *fetcher); /* With its feeds. Accepts NULL. */

@@ -5,8 +5,7 @@
 enum {
     ALL_FETCHES_BYTES = 768 << 10,
     LEAST_FETCH_BYTES = 64 << 10,
-    MOST_FETCH_BYTES = 512 << 10,
-    LEAST_MESSAGE_BYTES = 48, /* For sizing queues, which librdkafka counts in messages. */
+    USUAL_MESSAGE_BYTES = 96, /* For sizing queues, which librdkafka counts in messages. */
     QUEUE_BACKOFF_VERSION = 0x02020000,
 };
 
@@ -39,10 +38,9 @@ rd_kafka_queue_t *tp_line_new_queue(const tp_line *line) {
 /* librdkafka adds 300 bytes to each message in its queues, so they are kept short. */
 bool tp_line_open(tp_line *line, tp_cluster *cluster, size_t partitions, bool patient, int fd,
                   tp_error *err) {
-    const size_t fetch_bytes =
-        CLAMP(ALL_FETCHES_BYTES / MAX(partitions, 1), LEAST_FETCH_BYTES, MOST_FETCH_BYTES);
+    const size_t fetch_bytes = MAX(ALL_FETCHES_BYTES / MAX(partitions, 1), LEAST_FETCH_BYTES);
     g_autofree char *fetch = g_strdup_printf("%zu", fetch_bytes);
-    g_autofree char *messages = g_strdup_printf("%zu", fetch_bytes / LEAST_MESSAGE_BYTES);
+    g_autofree char *messages = g_strdup_printf("%zu", fetch_bytes / USUAL_MESSAGE_BYTES);
     g_autofree char *kilobytes = g_strdup_printf("%zu", 4 * fetch_bytes >> 10);
     const tp_setting settings[] = {
         {"fetch.wait.max.ms", patient ? "50" : "2"},

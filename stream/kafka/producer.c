@@ -52,7 +52,7 @@ tp_producer *tp_producer_open(tp_cluster *cluster, const char *transactional_id,
         {"message.max.bytes", TP_MAX_MESSAGE_SETTING},
         {"queue.buffering.max.kbytes", "65536"},
         /* A longer one falls out of the CPU's cache. */
-        {"queue.buffering.max.messages", transactional ? "10000" : "20000"},
+        {"queue.buffering.max.messages", transactional ? "5000" : "20000"},
         transactional ? (tp_setting){"transaction.timeout.ms", "20000"}
                       : (tp_setting){"message.timeout.ms", "0"},
         {transactional ? "transactional.id" : NULL, transactional_id},

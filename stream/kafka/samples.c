@@ -43,7 +43,8 @@ static bool sample_with(tp_fetcher *fetcher, const char *topic, side which, tp_m
 
 static bool sample(tp_cluster *cluster, const char *topic, side which, tp_message_visit *visit,
                    void *state, tp_error *err) {
-    tp_fetcher *fetcher = tp_fetcher_open(cluster, TP_FEEDS_AHEAD, TP_FETCH_TO_AN_END, err);
+    /* As for very many partitions, since the least that can be fetched is enough. */
+    tp_fetcher *fetcher = tp_fetcher_open(cluster, SIZE_MAX, TP_FETCH_TO_AN_END, err);
     const bool ok = fetcher != NULL && sample_with(fetcher, topic, which, visit, state, err);
     tp_fetcher_destroy(fetcher);
     return ok;

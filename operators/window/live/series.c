@@ -1,6 +1,9 @@
 /* Stocks, their panes, and which windows each pane owns. */
 #include "operators/window/live/parts.h"
 
+/* The base, the one that closes, and one that is open. */
+enum { EXTRA_PANES = 3 };
+
 tp_live_rules tp_live_rules_of(const tp_operator_setup *setup, const tp_subject *subject,
                                const tp_fold *fold, const tp_grid_rules *grid) {
     return (tp_live_rules){.subject = subject,
@@ -55,8 +58,19 @@ tp_series *tp_live_open_series(tp_live *live, uint32_t id) {
     return series;
 }
 
+/* Stocks grow side by side, and the blocks that they outgrow are left as holes. So one that is a
+ * third of the way to all that --revise keeps goes there in one step. */
+static void make_room(const tp_live *live, tp_deque *panes) {
+    const tp_live_rules *rules = &live->rules;
+    if (panes->count < panes->capacity || live->told_of_shedding) return;
+    const uint64_t kept = (uint64_t)(rules->revise_ns / rules->grid.step_ns) +
+                          (uint64_t)rules->grid.steps + EXTRA_PANES;
+    if (kept <= 3 * (uint64_t)panes->count) tp_deque_reserve(panes, (uint32_t)kept);
+}
+
 tp_pane *tp_live_insert_pane(tp_live *live, tp_series *series, uint32_t index, int64_t start_ns) {
     live->bytes -= tp_deque_bytes(&series->panes);
+    make_room(live, &series->panes);
     tp_pane *pane = memset(tp_deque_insert(&series->panes, index), 0, series->panes.item_bytes);
     live->bytes += tp_deque_bytes(&series->panes);
     live->panes_until_search--;
