@@ -14,6 +14,7 @@ import time
 import uuid
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.running import RunningCase
 from tests.support import ROOT
@@ -22,6 +23,13 @@ from tests.support import ROOT
 PROPERTIES = "auto.create.topics.enable=true num.partitions=3 log.cleaner.backoff.ms=200"
 PATIENCE_SECONDS = 120
 OPENING = datetime.fromisoformat("2024-03-04T09:30:00")
+
+
+class Message(NamedTuple):
+    value: bytes
+    partition: int = -1  # Any.
+    key: bytes | None = None
+    milliseconds: int = 0  # Now.
 
 
 class Broker:
@@ -63,17 +71,20 @@ class Broker:
         settings = ("-X", "enable.idempotence=true", "-X", "sticky.partitioning.linger.ms=0")
         self.kcat("-P", "-t", topic, *settings, *options, stdin="".join(f"{x}\n" for x in lines))
 
-    def produce_stamped(self, topic, stamped_lines):
-        """Sends (milliseconds, line) pairs by librdkafka, as kcat cannot set a timestamp."""
+    def produce_exactly(self, topic, messages):
+        """Sends Message tuples by librdkafka, as kcat cannot stamp them or take any bytes."""
         kafka = ctypes.CDLL("librdkafka.so.1")
         kafka.rd_kafka_conf_new.restype = kafka.rd_kafka_new.restype = ctypes.c_void_p
         conf = ctypes.c_void_p(kafka.rd_kafka_conf_new())
         kafka.rd_kafka_conf_set(conf, b"bootstrap.servers", self.address.encode(), None, 0)
+        kafka.rd_kafka_conf_set(conf, b"enable.idempotence", b"true", None, 0)
         producer = ctypes.c_void_p(kafka.rd_kafka_new(0, conf, None, 0))
-        end, name, value, flags, stamp, copy = 0, 1, 4, 7, 8, 2
-        for milliseconds, line in stamped_lines:
-            fields = (name, topic.encode(), value, line.encode(), ctypes.c_size_t(len(line)))
-            fields += (flags, copy, stamp, ctypes.c_int64(milliseconds), end)
+        end, name, partition, value, key, flags, stamp, copy = 0, 1, 3, 4, 5, 7, 8, 2
+        for message in messages:
+            fields = (name, topic.encode(), partition, message.partition, flags, copy)
+            fields += (key, message.key, ctypes.c_size_t(len(message.key or b"")))
+            fields += (value, message.value, ctypes.c_size_t(len(message.value)))
+            fields += (stamp, ctypes.c_int64(message.milliseconds), end)
             assert kafka.rd_kafka_producev(producer, *fields) == 0
         assert kafka.rd_kafka_flush(producer, PATIENCE_SECONDS * 1000) == 0
         kafka.rd_kafka_destroy(producer)
@@ -85,11 +96,22 @@ class Broker:
         settings = ("-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=10")
         return self.kcat("-C", "-t", topic, "-e", "-f", form + "\n", *settings).splitlines()
 
+    def await_partitions(self, topic, count):
+        """A tool is answered a moment before the broker knows what it did."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.topics().get(topic, 0) != count:
+            assert time.monotonic() < deadline
+
     def add_partitions(self, topic, count):
         self.script("topic", topic, count)
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while self.topics()[topic] != count:
-            assert time.monotonic() < deadline
+        self.await_partitions(topic, count)
+
+    def create(self, topic, count, *settings):
+        options = [word for setting in settings for word in ("--config", setting)]
+        self.script(
+            "tool", "TopicCommand", "--create", "--topic", topic, "--partitions", count, *options
+        )
+        self.await_partitions(topic, count)
 
     def first_offset(self, topic, partition):
         return int(self.kcat("-Q", "-t", f"{topic}:{partition}:-2").split()[-1])

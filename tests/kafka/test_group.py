@@ -1,13 +1,16 @@
 """--group gives the rows of a run without it."""
 
+import gzip
 import json
 import random
 import signal
 import time
 import urllib.request
+from base64 import b64decode
 
-from tests.kafka.broker import answers, tick, ticks, with_status
+from tests.kafka.broker import Message, answers, tick, ticks, with_status
 from tests.kafka.group import GroupCase
+from tests.kafka.stored import FIXTURE, OUTPUTS, SHARES, StoredCase
 
 
 class Answers(GroupCase):
@@ -170,6 +173,49 @@ class Answers(GroupCase):
         config = self.broker.folder / "sasl.conf"
         self.output("avg", *places, "--stop-at-end", "--kafka-config", config)
         self.assert_once(self.rows(), self.finite(lines, "avg"))
+
+
+class StoredByVersionOne(StoredCase):
+    def test_a_group_and_a_checkpoint_go_on_from_it(self):
+        stored = json.loads(gzip.decompress(FIXTURE.read_bytes()))
+        for part in stored["parts"]:
+            self.feed(part)
+        self.output(*self.job("finite-{}.jsonl".format, "--stop-at-end"))
+        self.resume_group(stored["group"])
+        self.resume_checkpoint(stored["files"])
+
+    def assert_right(self, rows_of):
+        for name in OUTPUTS:
+            with self.subTest(name):
+                rows, expected = rows_of(name), self.lines_of(f"finite-{name}.jsonl")
+                self.assertTrue(expected)
+                if name.endswith(("tiers", "cat")):
+                    rows = [row.replace(',"status":"closed"', "") for row in rows]
+                    self.assertCountEqual(rows, expected)
+                else:
+                    self.assert_once(rows, expected)
+
+    def resume_group(self, group):
+        self.create_state_topic()
+        state = [Message(b64decode(value), p, b64decode(key)) for p, key, value in group["state"]]
+        self.broker.produce_exactly(self.state, state)
+        # The offsets of markers, and of blocks that were read, go to blocks that say nothing.
+        self.broker.create(self.shuffle, SHARES, "retention.ms=-1")
+        blocks = {(p, offset): b64decode(block) for p, offset, block in group["unread"]}
+        end = max(*group["read"], *(offset + 1 for _, offset in blocks))
+        empty = bytes([1, 1]).ljust(32, b"\0")
+        places = [(p, offset) for p in range(SHARES) for offset in range(end)]
+        self.broker.produce_exactly(
+            self.shuffle, [Message(blocks.get(at, empty), at[0]) for at in places]
+        )
+        self.output(*self.into_topics("--stop-at-end"))
+        self.assert_right(lambda name: group["rows"][name] + self.broker.consume(name))
+
+    def resume_checkpoint(self, files):
+        for name, content in files.items():
+            self.write(name, b64decode(content))
+        self.output(*self.into_files())
+        self.assert_right(lambda name: self.lines_of(f"{name}.jsonl"))
 
 
 class Refusals(GroupCase):

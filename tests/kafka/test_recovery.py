@@ -120,10 +120,7 @@ class Recovery(GroupCase):
     def test_the_state_is_compacted_and_the_shuffle_trimmed_before_a_restore(self):
         state = f"{self.name}.state"
         settings = ("cleanup.policy=compact", "segment.ms=300", "min.cleanable.dirty.ratio=0.01")
-        options = [word for setting in settings for word in ("--config", setting)]
-        self.broker.script(
-            "tool", "TopicCommand", "--create", "--topic", state, "--partitions", 3, *options
-        )
+        self.broker.create(state, 3, *settings)
         command = ("avg", "--revise", "1m")
         self.feed()
         for _ in range(2):

@@ -5,7 +5,7 @@ import socket
 import time
 from datetime import UTC, datetime
 
-from tests.kafka.broker import KafkaCase, answers, tick, ticks, with_status
+from tests.kafka.broker import KafkaCase, Message, answers, tick, ticks, with_status
 
 DAY = 86400
 
@@ -147,7 +147,8 @@ class Live(KafkaCase):
         midnight_ms = (int(time.time()) // DAY - 1) * DAY * 1000
         stamped = [(midnight_ms - 1, tick("OLD", 0, 1)), (midnight_ms, tick("EARLY", DAY, 1))]
         stamped += [(midnight_ms + 5000, tick("LATE", DAY + 5, 1))]
-        self.broker.produce_stamped(self.ticks, stamped)
+        messages = [Message(line.encode(), milliseconds=ms) for ms, line in stamped]
+        self.broker.produce_exactly(self.ticks, messages)
         run = self.start("watch", self.source, "--plain")
         self.wait_for(lambda: "EARLY" in run.log("out") and "LATE" in run.log("out"))
         self.stop(run)

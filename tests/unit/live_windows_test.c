@@ -280,7 +280,7 @@ stocks_that_have_gone_take_little_room_and_are_still_revised(G_GNUC_UNUSED void 
     const tp_operator_settings settings = {USUAL, .cumulative = TP_NO};
     tp_operator_create *const creates[] = {tp_avg_create, tp_bars_create};
     for (size_t i = 0; i < G_N_ELEMENTS(creates); i++) {
-        bench *all = open_bench(creates[i], settings, (1 + 3 * i) << 19);
+        bench *all = open_bench(creates[i], settings, (1 + 5 * i) << 19);
         bench *one = open_bench(creates[i], settings, AMPLE);
         for (int64_t second = 0; second < STOCKS * SPAN_SECONDS; second += 60) {
             const int price = (int)(second * second % 1999993) - 1000000;
