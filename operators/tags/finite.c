@@ -1,7 +1,6 @@
 /* Counting tags in finite input, on any lane and in any order. */
 #include "operators/tags/board.h"
 #include "operators/tags/rankings.h"
-#include "stream/sort/sort_key.h"
 
 typedef struct lane_state {
     tp_edges edges;
@@ -12,6 +11,7 @@ typedef struct finite_tags {
     tp_operator op;
     tp_tagging tagging;
     tp_gather gather;
+    tp_tag_groups groups;
     lane_state *lanes;
 } finite_tags;
 
@@ -24,20 +24,6 @@ static bool finite_start(tp_operator *op, tp_output *out, tp_error *err) {
     const bool ok = tp_tagging_start(tagging, out->sink, err);
     op->parallel = tagging->begun;
     return ok;
-}
-
-static void prefix_groups(tp_tag_list *list, const tp_batch *batch, tp_buffer *text) {
-    size_t size = 0;
-    for (uint32_t i = 0; i < list->count; i++)
-        size += batch->key[list->rows[i]].size + 1 + list->tags[i].size;
-    text->size = 0;
-    tp_buffer_reserve(text, size);
-    for (uint32_t i = 0; i < list->count; i++) {
-        const size_t at = text->size;
-        tp_sort_key_add_text(text, tp_cell_text(batch->key[list->rows[i]]));
-        tp_buffer_append(text, list->tags[i].data, list->tags[i].size);
-        list->tags[i] = (tp_cell){.data = text->data + at, .size = (uint32_t)(text->size - at)};
-    }
 }
 
 static void count_tags(tp_table *table, const tp_tag_list *list, const int64_t *panes) {
@@ -63,9 +49,11 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
     if (tagging->windowed)
         tp_grid_place_batch(lane->edges.grid, batch, &op->needs, out->ledger, row_panes);
     lane->edges.zoned |= batch->zoned && batch->count > 0;
+    uint32_t codes[TP_BATCH_ROWS];
+    if (tagging->group_name != NULL) tp_tag_groups_code(&self->groups, batch, codes);
     tp_split_cursor cursor = {batch, tagging->separator, .until = batch->count};
     for (tp_tag_list list; tagging->split(&cursor, &list);) {
-        if (tagging->group_name != NULL) prefix_groups(&list, batch, &lane->text);
+        if (tagging->group_name != NULL) tp_tag_groups_prefix(&list, batch, codes, &lane->text);
         for (uint32_t i = 0; tagging->windowed && i < list.count; i++)
             panes[i] = row_panes[list.rows[i]];
         count_tags(&self->gather.lanes[number].table, &list, panes);
@@ -82,7 +70,9 @@ static bool finite_finish(tp_operator *op, G_GNUC_UNUSED bool stopped, tp_output
         edges->zoned |= self->lanes[i].edges.zoned;
     return tp_tagging_begin(&self->tagging, NULL, out->sink, err) &&
            tp_gather_sort(&self->gather, out->pool, err) &&
-           tp_rankings_write(&self->tagging, &self->gather, edges, out, err);
+           tp_rankings_write(&self->tagging,
+                             self->tagging.group_name != NULL ? &self->groups : NULL, &self->gather,
+                             edges, out, err);
 }
 
 static void finite_destroy(tp_operator *op) {
@@ -92,6 +82,7 @@ static void finite_destroy(tp_operator *op) {
         tp_buffer_free(&self->lanes[i].text);
     }
     g_aligned_free(self->lanes);
+    tp_tag_groups_free(&self->groups);
     tp_gather_free(&self->gather);
     g_free(self);
 }
@@ -117,6 +108,7 @@ tp_operator *tp_finite_tags_create(const tp_tagging *tagging, const tp_operator_
         plan.reader_key_bytes = 3 * sizeof(tp_key);
         plan.reader_pane_bytes = sizeof(tp_bag_item) * 3 / 2;
     }
+    tp_tag_groups_init(&self->groups);
     tp_gather_init(&self->gather, &plan);
     return &self->op;
 }

@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 
 from tests.support import Case
 
@@ -130,6 +131,17 @@ class Windows(Case):
         done = self.call("tags", self.write("in.csv", "id,tags\n1,a\n"), "--window", "1d")
         self.assertEqual((done.returncode, done.stdout[-7:]), (0, ",1,a,1\n"))
         self.assertEqual(done.stderr.count("--time"), 1)
+
+    def test_tags_are_counted_in_thousands_of_groups(self):
+        choose = random.Random(1)
+        groups = ["", *(f"股{n}" for n in range(4000))]
+        rows = [(choose.choice(groups), "t" * choose.choice([1, 13, 14, 30])) for _ in range(60000)]
+        self.write("in.csv", "g,tags\n" + "".join(f"{group},{tag}\n" for group, tag in rows))
+        counts = sorted((group, -count, tag) for (group, tag), count in Counter(rows).items())
+        wanted = [f"{group},{tag},{-count}" for group, count, tag in counts]
+        for options in (["--threads", 1], ["--threads", 4], ["--memory", "1M"]):
+            got = self.output("tags", "in.csv", "--key", "g", "--bare", *options)
+            self.assertTrue(got.splitlines() == wanted, options)
 
     def test_a_cell_may_hold_very_many_tags(self):
         cell = "|".join(["a", "bb", "a"] * 5000)
