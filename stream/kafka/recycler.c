@@ -8,6 +8,8 @@
 #include <string.h>
 
 enum { CRATE_BLOCKS = 256, MOST_BLOCK_BYTES = 1024, MOST_SLACK_BYTES = 48 };
+/* Past this, blocks are freed as usual: another librdkafka might never take them. */
+enum { MOST_CRATES = 128 };
 enum { BLOCKS_AHEAD = 6, LINE_BYTES = 64 };
 
 typedef struct crate {
@@ -20,7 +22,8 @@ typedef struct crate {
 struct tp_recycler {
     crate *filling; /* The reader's. */
     pthread_mutex_t lock;
-    _Atomic(crate *) full; /* Changed only under the lock. */
+    crate *full;
+    atomic_uint full_count; /* Changed only under the lock. */
 };
 
 /* calloc and free have no argument that could carry these. */
@@ -42,16 +45,18 @@ static void hand_over(tp_recycler *recycler) {
     pthread_mutex_lock(&recycler->lock);
     recycler->filling->next = recycler->full;
     recycler->full = recycler->filling;
+    recycler->full_count++;
     pthread_mutex_unlock(&recycler->lock);
     recycler->filling = NULL;
 }
 
 static crate *pick_up(tp_recycler *recycler) {
-    if (recycler == NULL || recycler->full == NULL) return NULL;
+    if (recycler == NULL || recycler->full_count == 0) return NULL;
     pthread_mutex_lock(&recycler->lock);
     crate *first = recycler->full;
     if (first != NULL) {
         recycler->full = first->next;
+        recycler->full_count--;
         first->next = NULL;
     }
     pthread_mutex_unlock(&recycler->lock);
@@ -72,6 +77,7 @@ bool tp_recycler_keep(void *block) {
     thread.giving_to = NULL;
     crate *into = recycler->filling;
     if (into == NULL) {
+        if (recycler->full_count >= MOST_CRATES) return false;
         if ((into = recycler->filling = malloc(sizeof *into)) == NULL) return false;
         *into = (crate){.block_bytes = size};
     }

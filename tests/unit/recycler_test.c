@@ -63,8 +63,24 @@ static void a_brokers_thread_gets_each_message_block_once_and_zeroed(G_GNUC_UNUS
     g_hash_table_unref(self.given);
 }
 
+static void blocks_that_nobody_takes_do_not_pile_up(G_GNUC_UNUSED void **state) {
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    tp_recycler *recycler = tp_recycler_create(conf);
+    char *block;
+    int kept = 0;
+    do {
+        assert_in_range(kept++, 0, 100 * BLOCKS);
+        block = malloc(BLOCK_BYTES);
+        tp_recycler_expect(recycler, (rd_kafka_message_t *)(block + MESSAGE_AT));
+    } while (tp_recycler_keep(block));
+    free(block);
+    rd_kafka_conf_destroy(conf);
+    tp_recycler_destroy(recycler);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_brokers_thread_gets_each_message_block_once_and_zeroed)};
+        cmocka_unit_test(a_brokers_thread_gets_each_message_block_once_and_zeroed),
+        cmocka_unit_test(blocks_that_nobody_takes_do_not_pile_up)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
