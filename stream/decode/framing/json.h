@@ -29,8 +29,8 @@ typedef struct tp_json_fields {
     tp_buffer numbered; /* Of uint32_t: the field for each position in an array. */
     uint32_t records;   /* Begun so far. */
     tp_json_links links;
-    int32_t
-        doubts[2]; /* That links pay, for documents and for records in them. Outlast the chunk. */
+    /* That links pay, for documents and for the records in them. These outlast the chunk. */
+    int32_t doubts[2];
     uint16_t *slots;
     uint32_t slot_mask;
     const tp_columns *wanted; /* NULL for all. */

@@ -2,7 +2,7 @@
  * read, with all that it did there:
  *
  *     {"sym":"A","quote":{"bid":1.5,"sizes":[3,4]}}
- *     └─────┘   └──────────────┘   └────────┘ ╨ └─┘
+ *     ^^^^^^^   ^^^^^^^^^^^^^^^^   ^^^^^^^^^^ ^ ^^^
  *
  * The same text in the same context has the same effect. So a record that is only known links and
  * sound tokens needs no parsing. Any other goes to the parser, which alone judges what is wrong. */
