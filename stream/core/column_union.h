@@ -21,7 +21,7 @@ typedef struct tp_column_map {
     const tp_column_union *all;
     const tp_columns *own;
     bool of_header; /* Its names may be spelled otherwise in the union. JSON's are exact. */
-    int16_t places[TP_MAX_COLUMNS];
+    int16_t places[TP_MAX_FIELDS];
     bool taken[TP_MAX_COLUMNS];
 } tp_column_map;
 

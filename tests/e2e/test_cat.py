@@ -49,6 +49,17 @@ class Cat(Case):
             self.write(f"in/{file}.csv", to_csv([[f"c{file}x{i}" for i in range(3000)]]))
         self.refuses(1, ["4,096", "--select"], "cat", "in")
 
+    def test_too_many_fields_in_one_chunk_are_refused(self):
+        self.write("a.jsonl", to_jsonl([{"price": 1, f"k{i}": i} for i in range(9000)]))
+        for command in ("cat", "tiers"):
+            self.refuses(1, ["4,096", "--select"], command, "a.jsonl")
+
+    def test_nested_fields_that_are_never_cells_are_no_columns(self):
+        wrapped = {f"k{i}": {"a": {"b": {"c": i}}} for i in range(2000)}
+        self.write("a.jsonl", to_jsonl([{key: value} for key, value in wrapped.items()]))
+        header = self.output("cat", "a.jsonl").partition("\n")[0]
+        self.assertEqual(header.split(","), [f"{key}.a.b.c" for key in wrapped])
+
     def test_temporary_files_go_to_tmpdir_and_have_no_name(self):
         self.write("a.jsonl", to_jsonl({"a": "x" * 100} for _ in range(20000)))
         (self.folder / "tmp").mkdir()
