@@ -202,10 +202,10 @@ static void convert_sparse_cells(const tp_conversion *c, const tp_selection *sel
     for (uint32_t i = 0; i < constant_count; i++) {
         const tp_column *shown = &c->binding->shown[i];
         tp_flaw_kind ignored;
-        constants[i] =
-            (tp_cell){shown->constant.data, (uint32_t)shown->constant.size,
-                      (uint16_t)tp_json_field_of(&page->fields, 0, shown->name, &ignored),
-                      (uint16_t)shown->kind};
+        const uint32_t field = tp_json_field_of(&page->fields, 0, shown->name, &ignored);
+        constants[i] = (tp_cell){shown->constant.data, (uint32_t)shown->constant.size,
+                                 (uint16_t)tp_json_field_in(&page->fields, field)->column,
+                                 (uint16_t)shown->kind};
     }
     tp_buffer *space = &batch->cell_space;
     space->size = 0;

@@ -96,5 +96,14 @@ class Roles(Case):
         rows = self.output("cat", "--select", "x,x.y", "--bare", stdin='{"x":{"y":1}}\n' * 200000)
         self.assertEqual(set(rows.splitlines()), {'"{""y"":1}",1'})
 
+    def test_a_dotted_key_and_a_nested_one_are_one_column(self):
+        spellings = ['{"a.b.c":%s}', '{"a":{"b":{"c":%s}}}', '{"a.b":{"c":%s}}', '{"a":{"b.c":%s}}']
+        values = [f"[{n}]" if n % 7 == 0 else str(n) for n in range(400)]
+        text = "".join(spellings[n // 25 % 4] % value + "\n" for n, value in enumerate(values))
+        for options in ([], ["--select", "a.b.c"]):
+            self.assertEqual(self.output("cat", *options, stdin=text).split(), ["a.b.c", *values])
+        rows = self.output("cat", "--set", "a.b.c=x", stdin=text).split()
+        self.assertEqual(rows, ["a.b.c"] + ["x"] * len(values))
+
     def test_a_repeated_key_has_its_last_value(self):
         self.assertIn(",5,1", self.output("avg", stdin=TICK % '1,"price":5'))

@@ -5,10 +5,11 @@
 #include "stream/decode/framing/json_tokens.h"
 
 typedef enum tp_field_use {
-    TP_FIELD_WANTED = 1, /* Its values become cells. */
-    TP_FIELD_WHOLE = 2,  /* Wanted by name, so an object is a value too. */
-    TP_FIELD_DATA = 4,   /* A reply's: `data` at the top, */
-    TP_FIELD_CODE = 8,   /* and `retCode`. */
+    TP_FIELD_WANTED = 1,  /* Its values become cells. */
+    TP_FIELD_WHOLE = 2,   /* Wanted by name, so an object is a value too. */
+    TP_FIELD_DATA = 4,    /* A reply's: `data` at the top, */
+    TP_FIELD_CODE = 8,    /* and `retCode`. */
+    TP_FIELD_DOTTED = 16, /* Its key, or one around it, has a dot. */
 } tp_field_use;
 
 typedef struct tp_json_field {
@@ -17,6 +18,7 @@ typedef struct tp_json_field {
     uint32_t use;      /* A set of tp_field_use. */
     uint32_t record;   /* The last that had it, and where in the cells. */
     uint32_t cell;
+    uint32_t column;    /* The field that its cells belong to: for `"a.b"`, that of `"a":{"b"`. */
     uint64_t key_start; /* Its first eight bytes. */
     const char *begin;  /* Of its array or object, while links lead through that. */
 } tp_json_field;

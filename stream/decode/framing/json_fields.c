@@ -5,8 +5,7 @@
 
 #include "stream/decode/framing/json.h"
 
-/* A cell names its field in 16 bits. */
-enum { MOST_FIELDS = UINT16_MAX, FIRST_SLOTS = 256 };
+enum { FIRST_SLOTS = 256 };
 
 static tp_text key_of(const tp_json_fields *fields, uint32_t number) {
     const tp_text name = fields->columns.names[number];
@@ -72,30 +71,56 @@ static uint32_t use_of(const tp_json_fields *fields, uint32_t parent, tp_text na
     return fields->wanted != NULL ? use : use | TP_FIELD_WANTED;
 }
 
+/* The field that has this name by nesting alone. */
+static uint32_t nested_namesake(tp_json_fields *fields, tp_text name, tp_flaw_kind *flaw) {
+    const char *key = name.data, *end = name.data + name.size;
+    for (uint32_t number = 0;;) {
+        const char *dot = memchr(key, '.', (size_t)(end - key));
+        const size_t size = (size_t)((dot != NULL ? dot : end) - key);
+        number = tp_json_field_of(fields, number, (tp_text){key, size}, flaw);
+        if (number == 0 || dot == NULL) return number;
+        key = dot + 1;
+    }
+}
+
+static uint32_t add_field(tp_json_fields *fields, uint32_t parent, tp_text key, tp_text name,
+                          tp_flaw_kind *flaw) {
+    tp_json_field added = {.key_start = tp_text_word(key),
+                           .parent = parent,
+                           .key_size = (uint32_t)key.size,
+                           .use = use_of(fields, parent, name),
+                           .column = fields->columns.count};
+    if ((tp_json_field_in(fields, parent)->use & TP_FIELD_DOTTED) != 0 ||
+        memchr(key.data, '.', key.size) != NULL) {
+        if ((added.use & TP_FIELD_WANTED) != 0) added.column = nested_namesake(fields, name, flaw);
+        added.use |= TP_FIELD_DOTTED;
+    }
+    if (fields->columns.count == TP_MAX_FIELDS) {
+        *flaw = TP_FLAW_COLUMNS;
+        return 0;
+    }
+    const uint32_t number = append(fields, added, name);
+    *slot_of(fields, parent, key) = (uint16_t)number;
+    if (fields->columns.count > fields->slot_mask / 2)
+        make_slots(fields, 4 * (fields->slot_mask + 1));
+    return number;
+}
+
 uint32_t tp_json_field_of(tp_json_fields *fields, uint32_t parent, tp_text key,
                           tp_flaw_kind *flaw) {
-    uint16_t *slot = slot_of(fields, parent, key);
+    const uint16_t *slot = slot_of(fields, parent, key);
     if (*slot != 0) return *slot;
 
     const tp_text outer = fields->columns.names[parent];
     const size_t prefix = parent != 0 ? outer.size + 1 : 0;
-    if (prefix + key.size > TP_MAX_KEY_BYTES || fields->columns.count == MOST_FIELDS) {
-        *flaw = fields->columns.count == MOST_FIELDS ? TP_FLAW_COLUMNS : TP_FLAW_LONG_NAME;
+    if (prefix + key.size > TP_MAX_KEY_BYTES) {
+        *flaw = TP_FLAW_LONG_NAME;
         return 0;
     }
     char *name = tp_arena_take(fields->arena, prefix + key.size);
     if (parent != 0) *(char *)mempcpy(name, outer.data, outer.size) = '.';
     memcpy(name + prefix, key.data, key.size);
-    const tp_text path = {name, prefix + key.size};
-    const tp_json_field added = {.key_start = tp_text_word(key),
-                                 .parent = parent,
-                                 .key_size = (uint32_t)key.size,
-                                 .use = use_of(fields, parent, path)};
-    const uint32_t number = append(fields, added, path);
-    *slot = (uint16_t)number;
-    if (fields->columns.count > fields->slot_mask / 2)
-        make_slots(fields, 4 * (fields->slot_mask + 1));
-    return number;
+    return add_field(fields, parent, key, (tp_text){name, prefix + key.size}, flaw);
 }
 
 uint32_t tp_json_field_at(tp_json_fields *fields, uint32_t position, tp_flaw_kind *flaw) {

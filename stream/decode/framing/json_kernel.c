@@ -180,14 +180,15 @@ static const char *parse_container(tp_json_scan *scan, const char *at, uint32_t 
                                    uint32_t use, unsigned depth) {
     const bool is_cell = (use & TP_FIELD_WANTED) != 0 &&
                          (*at == '[' || (use & TP_FIELD_WHOLE) != 0 || first_inside(at) == '}');
-    if (is_cell) note_edge(&scan->gap, at, number, false);
+    const uint32_t column = tp_json_field_in(scan->fields, number)->column;
+    if (is_cell) note_edge(&scan->gap, at, column, false);
     const tp_json_context outer = scan->context;
     scan->context.field = number;
     const char *end = (*at == '{' ? parse_object : skip_container)(scan, at, depth);
     scan->context = outer;
     if (end == NULL || !is_cell) return end;
-    note_edge(&scan->gap, end, number, true);
-    keep(scan, number, tp_json_join_lines((tp_text){at, (size_t)(end - at)}, scan->fields->arena),
+    note_edge(&scan->gap, end, column, true);
+    keep(scan, column, tp_json_join_lines((tp_text){at, (size_t)(end - at)}, scan->fields->arena),
          TP_CELL_JSON);
     return end;
 }
@@ -215,12 +216,13 @@ TP_INLINE const char *parse_value(tp_json_scan *scan, const char *at, uint32_t n
 
     bool escaped = false;
     const char *end = skip_scalar(scan, at, &escaped);
-    end_gap(scan, at, end, (use & TP_FIELD_WANTED) != 0 ? number : 0);
+    const uint32_t column = tp_json_field_in(scan->fields, number)->column;
+    end_gap(scan, at, end, (use & TP_FIELD_WANTED) != 0 ? column : 0);
     if (end == NULL || (use & TP_FIELD_WANTED) == 0) return end;
     const tp_cell_kind kind = tp_json_kind_of(*at);
     tp_text text = {at, (size_t)(end - at)};
     if (kind == TP_CELL_TEXT) text = (tp_text){at + 1, *at == '"' ? text.size - 2 : 0};
-    keep(scan, number, escaped ? tp_json_unescape(text, scan->fields->arena) : text, kind);
+    keep(scan, column, escaped ? tp_json_unescape(text, scan->fields->arena) : text, kind);
     return end;
 }
 
