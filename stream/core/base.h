@@ -17,7 +17,7 @@ enum {
     TP_MAX_NESTING = 64,
     TP_MAX_COLUMNS = 4096,
     /* Of a chunk's JSON records in all. Cells name these, and a few added ones, in 16 bits. */
-    TP_MAX_FIELDS = UINT16_MAX - 8,
+    TP_MAX_FIELDS = 65000,
     TP_MAX_KEY_BYTES = 1024,
     TP_MAX_WINDOW_STEPS = 86400,
 };

@@ -23,6 +23,8 @@ void tp_explain_flaw(const tp_page *page, const tp_frame *frame, uint32_t record
         [TP_FLAW_NESTING] = "the JSON goes past the nesting limit of 64",
         [TP_FLAW_COLUMNS] = "the record goes past the limit of 4,096 columns (if its rows lie "
                             "deeper, see --records)",
+        [TP_FLAW_FIELDS] =
+            "this record and those just before it go past the limit of 65,000 field names",
         [TP_FLAW_LONG_NAME] = "a field's name goes past the limit of 1 KiB",
         [TP_FLAW_TOO_LONG] = "the record goes past the limit of 16 MiB",
         [TP_FLAW_NOT_A_RECORD] = "a record must be an object or an array",

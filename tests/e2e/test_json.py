@@ -105,5 +105,13 @@ class Roles(Case):
         rows = self.output("cat", "--set", "a.b.c=x", stdin=text).split()
         self.assertEqual(rows, ["a.b.c"] + ["x"] * len(values))
 
+    def test_field_names_that_never_repeat_reach_a_limit_of_their_own(self):
+        def books(count):
+            levels = ({f"{row}.{n}": 1 for n in range(1000)} for row in range(count))
+            return json.dumps({"data": [{"a": 1, "b": book} for book in levels]}, separators=(",", ":"))
+
+        self.assertEqual(self.output("cat", "--to", "jsonl", stdin=books(60)).count("\n"), 60)
+        self.refuses(1, ["65,000"], "cat", "--to", "jsonl", self.write("a.json", books(70)))
+
     def test_a_repeated_key_has_its_last_value(self):
         self.assertIn(",5,1", self.output("avg", stdin=TICK % '1,"price":5'))

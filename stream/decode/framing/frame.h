@@ -18,6 +18,7 @@ typedef enum tp_flaw_kind {
     TP_FLAW_CUT_OFF,
     TP_FLAW_NESTING,
     TP_FLAW_COLUMNS,
+    TP_FLAW_FIELDS,
     TP_FLAW_LONG_NAME,
     TP_FLAW_TOO_LONG,
     TP_FLAW_NOT_A_RECORD,

@@ -1,15 +1,15 @@
 /* Framing JSON records. Numbers keep their text, and nested fields are named `a.b`. */
 #pragma once
 
+#include "stream/core/keys.h"
 #include "stream/decode/framing/json_links.h"
 #include "stream/decode/framing/json_tokens.h"
 
 typedef enum tp_field_use {
-    TP_FIELD_WANTED = 1,  /* Its values become cells. */
-    TP_FIELD_WHOLE = 2,   /* Wanted by name, so an object is a value too. */
-    TP_FIELD_DATA = 4,    /* A reply's: `data` at the top, */
-    TP_FIELD_CODE = 8,    /* and `retCode`. */
-    TP_FIELD_DOTTED = 16, /* Its key, or one around it, has a dot. */
+    TP_FIELD_WANTED = 1, /* Its values become cells. */
+    TP_FIELD_WHOLE = 2,  /* Wanted by name, so an object is a value too. */
+    TP_FIELD_DATA = 4,   /* A reply's: `data` at the top, */
+    TP_FIELD_CODE = 8,   /* and `retCode`. */
 } tp_field_use;
 
 typedef struct tp_json_field {
@@ -18,7 +18,7 @@ typedef struct tp_json_field {
     uint32_t use;      /* A set of tp_field_use. */
     uint32_t record;   /* The last that had it, and where in the cells. */
     uint32_t cell;
-    uint32_t column;    /* The field that its cells belong to: for `"a.b"`, that of `"a":{"b"`. */
+    uint32_t column;    /* Of its cells: the first field of its name. `"a.b"` is `"a":{"b"`. */
     uint64_t key_start; /* Its first eight bytes. */
     const char *begin;  /* Of its array or object, while links lead through that. */
 } tp_json_field;
@@ -29,6 +29,7 @@ typedef struct tp_json_fields {
     tp_buffer names;    /* Of tp_text. */
     tp_columns columns; /* Those names. */
     tp_buffer numbered; /* Of uint32_t: the field for each position in an array. */
+    tp_keys dotted;     /* The names of wanted fields that have a dot, each with its column. */
     uint32_t records;   /* Begun so far. */
     tp_json_links links;
     /* That links pay, for documents and for the records in them. These outlast the chunk. */

@@ -45,6 +45,7 @@ void tp_json_fields_start(tp_json_fields *fields, const tp_columns *wanted, char
                           tp_arena *arena) {
     fields->fields.size = fields->names.size = fields->numbered.size = 0;
     fields->columns.count = fields->records = 0;
+    tp_keys_free(&fields->dotted);
     fields->links = (tp_json_links){0};
     fields->wanted = wanted;
     fields->position_names = position_names;
@@ -58,6 +59,7 @@ void tp_json_fields_free(tp_json_fields *fields) {
     tp_buffer_free(&fields->fields);
     tp_buffer_free(&fields->names);
     tp_buffer_free(&fields->numbered);
+    tp_keys_free(&fields->dotted);
     g_free(fields->slots);
 }
 
@@ -71,56 +73,42 @@ static uint32_t use_of(const tp_json_fields *fields, uint32_t parent, tp_text na
     return fields->wanted != NULL ? use : use | TP_FIELD_WANTED;
 }
 
-/* The field that has this name by nesting alone. */
-static uint32_t nested_namesake(tp_json_fields *fields, tp_text name, tp_flaw_kind *flaw) {
-    const char *key = name.data, *end = name.data + name.size;
-    for (uint32_t number = 0;;) {
-        const char *dot = memchr(key, '.', (size_t)(end - key));
-        const size_t size = (size_t)((dot != NULL ? dot : end) - key);
-        number = tp_json_field_of(fields, number, (tp_text){key, size}, flaw);
-        if (number == 0 || dot == NULL) return number;
-        key = dot + 1;
-    }
-}
-
-static uint32_t add_field(tp_json_fields *fields, uint32_t parent, tp_text key, tp_text name,
-                          tp_flaw_kind *flaw) {
-    tp_json_field added = {.key_start = tp_text_word(key),
-                           .parent = parent,
-                           .key_size = (uint32_t)key.size,
-                           .use = use_of(fields, parent, name),
-                           .column = fields->columns.count};
-    if ((tp_json_field_in(fields, parent)->use & TP_FIELD_DOTTED) != 0 ||
-        memchr(key.data, '.', key.size) != NULL) {
-        if ((added.use & TP_FIELD_WANTED) != 0) added.column = nested_namesake(fields, name, flaw);
-        added.use |= TP_FIELD_DOTTED;
-    }
-    if (fields->columns.count == TP_MAX_FIELDS) {
-        *flaw = TP_FLAW_COLUMNS;
-        return 0;
-    }
-    const uint32_t number = append(fields, added, name);
-    *slot_of(fields, parent, key) = (uint16_t)number;
-    if (fields->columns.count > fields->slot_mask / 2)
-        make_slots(fields, 4 * (fields->slot_mask + 1));
-    return number;
+/* For the field that is added next. */
+static uint32_t column_of(tp_json_fields *fields, tp_text name, uint32_t use) {
+    if ((use & TP_FIELD_WANTED) == 0 || memchr(name.data, '.', name.size) == NULL)
+        return fields->columns.count;
+    const uint32_t id = tp_keys_intern_one(&fields->dotted, name);
+    tp_key *known = tp_keys_at(&fields->dotted, id);
+    if (known->value == 0) known->value = fields->columns.count;
+    return known->value;
 }
 
 uint32_t tp_json_field_of(tp_json_fields *fields, uint32_t parent, tp_text key,
                           tp_flaw_kind *flaw) {
-    const uint16_t *slot = slot_of(fields, parent, key);
+    uint16_t *slot = slot_of(fields, parent, key);
     if (*slot != 0) return *slot;
 
     const tp_text outer = fields->columns.names[parent];
     const size_t prefix = parent != 0 ? outer.size + 1 : 0;
-    if (prefix + key.size > TP_MAX_KEY_BYTES) {
-        *flaw = TP_FLAW_LONG_NAME;
+    if (prefix + key.size > TP_MAX_KEY_BYTES || fields->columns.count == TP_MAX_FIELDS) {
+        *flaw = fields->columns.count == TP_MAX_FIELDS ? TP_FLAW_FIELDS : TP_FLAW_LONG_NAME;
         return 0;
     }
     char *name = tp_arena_take(fields->arena, prefix + key.size);
     if (parent != 0) *(char *)mempcpy(name, outer.data, outer.size) = '.';
     memcpy(name + prefix, key.data, key.size);
-    return add_field(fields, parent, key, (tp_text){name, prefix + key.size}, flaw);
+    const tp_text path = {name, prefix + key.size};
+    const uint32_t use = use_of(fields, parent, path);
+    const tp_json_field added = {.key_start = tp_text_word(key),
+                                 .parent = parent,
+                                 .key_size = (uint32_t)key.size,
+                                 .use = use,
+                                 .column = column_of(fields, path, use)};
+    const uint32_t number = append(fields, added, path);
+    *slot = (uint16_t)number;
+    if (fields->columns.count > fields->slot_mask / 2)
+        make_slots(fields, 4 * (fields->slot_mask + 1));
+    return number;
 }
 
 uint32_t tp_json_field_at(tp_json_fields *fields, uint32_t position, tp_flaw_kind *flaw) {
