@@ -10,11 +10,17 @@
 #include "replay/replay.h"
 #include "stream/io/checkpoint.h"
 
-static unsigned count_lanes(const tp_request *request) {
+static unsigned count_cores(void) {
     cpu_set_t allowed;
-    if (request->threads > 0) return (unsigned)request->threads;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return g_get_num_processors();
     return (unsigned)CPU_COUNT(&allowed);
+}
+
+/* librdkafka's own thread keeps a core busy while a topic is read. */
+static unsigned count_lanes(const tp_request *request) {
+    if (request->threads > 0) return (unsigned)request->threads;
+    const unsigned cores = count_cores();
+    return cores > 1 && tp_mode_of(request).reads_topic ? cores - 1 : cores;
 }
 
 static tp_calendar *open_calendar(const tp_operator_settings *settings, tp_error *err) {

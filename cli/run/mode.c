@@ -15,7 +15,7 @@ tp_mode tp_mode_of(const tp_request *request) {
                        request->kafka.group != NULL ||
                        (count_topic_inputs(request) > 0 && !request->kafka.stop_at_end);
     mode.live = mode.live_source || mode.paced;
-    mode.uses_kafka = count_topic_inputs(request) > 0;
+    mode.uses_kafka = mode.reads_topic = count_topic_inputs(request) > 0;
     for (size_t i = 0; i < request->task_count; i++)
         mode.uses_kafka |= tp_is_kafka_url(request->tasks[i].output.target);
     return mode;

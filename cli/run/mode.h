@@ -7,7 +7,7 @@ typedef struct tp_mode {
     bool live_source; /* Input is taken as it comes. */
     bool paced;       /* A finite source is replayed. */
     bool live;        /* Either: results are written as they come. */
-    bool uses_kafka;
+    bool reads_topic, uses_kafka;
 } tp_mode;
 
 tp_mode tp_mode_of(const tp_request *request);
