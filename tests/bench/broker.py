@@ -109,6 +109,8 @@ class Kafka:
     def bare(self, mode: str, topic: str) -> Command:
         program = self.bench.tool("bare", "-lrdkafka", borrowed=ALLOCATOR)
         settings = [*COMMON, *(WRITING if mode == "write" else READING)]
+        if mode.startswith("relay"):
+            settings += [*WRITING, "retry.backoff.ms=20"]
         address = f"bootstrap.servers={self.broker.address}"
         return [program, mode, topic, str(PARTITIONS), address, *settings]
 
@@ -130,6 +132,10 @@ class Kafka:
         with started(self.bare(mode, topic), stdout=subprocess.PIPE) as reader:
             assert reader.stdout is not None
             yield reader.stdout
+
+    def count_messages(self, topic: str) -> int:
+        read = ["-C", "-t", topic, "-e", "-q", "-f", "."]
+        return len(subprocess.check_output(["kcat", "-b", self.broker.address, *read]))
 
     def count_commits(self, group: str) -> int:
         """Each saves the position of every share."""

@@ -153,6 +153,20 @@ def beside_finite_run(bench: Bench) -> Result:
     return keeps(0.6, time_group(kafka, wanted)[0], finite, "finite to a topic")
 
 
+def beside_bare_relay(bench: Bench) -> Result:
+    """librdkafka alone: it reads every tick, and commits as many messages as --group does."""
+    kafka = Kafka(bench)
+    ours, group = time_group(kafka, finite_answers(bench, TICKS))
+    written = kafka.count_messages(group) + kafka.count_messages(f"{group}.state")
+    relay = kafka.bare(
+        f"relay={max(1, bench.scaled(TICKS.rows) // written)}", kafka.topic_of(TICKS)
+    )
+    bare = min(bench.time_once(relay) for _ in range(bench.repeats))
+    ratio = ours.cpu_s / bare.cpu_s
+    figure = f"{ratio:.2f}x the CPU"
+    return Result(ours, cost("a bare loop", bare), figure, "at most 1.25x", ratio <= 1.25)
+
+
 def to_stdout(bench: Bench) -> Result:
     kafka = Kafka(bench)
     ticks = kafka.topic_of(TICKS)
@@ -307,6 +321,7 @@ KAFKA: dict[str, Case] = {
     "group-plain": beside_plain_run,
     "group-finite": beside_finite_run,
     "group-streams": beside_streams,
+    "group-floor": beside_bare_relay,
     "group-delay": delay,
     "group-recovery": recovery,
     "group-of-three": three_instances,
