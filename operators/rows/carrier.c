@@ -188,12 +188,15 @@ TP_INLINE void append_added(tp_row *row, const tp_cell *added, uint32_t added_co
 }
 
 /* Writes what it can from row `first` on in one piece, and returns how many rows that is. */
-static uint32_t write_verbatim(const tp_batch *batch, uint32_t first, uint32_t *ends, tp_output *out) {
+static uint32_t write_verbatim(const tp_batch *batch, uint32_t first, uint32_t *ends,
+                               tp_output *out) {
     uint32_t until = batch->count;
     if (ends != NULL)
         for (until = first; until < batch->count && batch->price[until] != TP_NO_VALUE;) until++;
-    const tp_row row = {batch->cells + batch->row_start[first], batch->columns->count, .unfinished = ends != NULL};
-    return (uint32_t)out->sink->format_verbatim(&row, until - first, ends != NULL ? ends + first : NULL, out->block);
+    const tp_row row = {batch->cells + batch->row_start[first], batch->columns->count,
+                        .unfinished = ends != NULL};
+    return (uint32_t)out->sink->format_verbatim(&row, until - first,
+                                                ends != NULL ? ends + first : NULL, out->block);
 }
 
 TP_INLINE void write_rows(tp_carrier *carrier, unsigned lane, const tp_batch *batch,
@@ -213,7 +216,8 @@ TP_INLINE void write_rows(tp_carrier *carrier, unsigned lane, const tp_batch *ba
     const size_t start = out->block->size;
     tp_row row = {
         .columns = carrier->free_form ? &named : NULL, .key = TP_EMPTY_CELL, .day = TP_NO_DAY};
-    const bool may_be_verbatim = out->sink->format_verbatim != NULL && !spreads && !carrier->free_form && width > 0 &&
+    const bool may_be_verbatim = out->sink->format_verbatim != NULL && !spreads &&
+                                 !carrier->free_form && width > 0 &&
                                  (added_count == 0 || ends != NULL);
     /* A try must take some rows to pay for itself. */
     int credit = may_be_verbatim ? VERBATIM_TRY_ROWS : 0;

@@ -166,4 +166,6 @@ static tp_run_writers run_writers(tp_output_format to) {
 
 tp_keyed_writer *tp_format_keyed_writer(tp_output_format to) { return run_writers(to).keyed; }
 
-tp_verbatim_writer *tp_format_verbatim_writer(tp_output_format to) { return run_writers(to).verbatim; }
+tp_verbatim_writer *tp_format_verbatim_writer(tp_output_format to) {
+    return run_writers(to).verbatim;
+}

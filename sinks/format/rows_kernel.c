@@ -72,7 +72,8 @@ TP_INLINE bool copy_joined(tp_text text, size_t joints, tp_buffer *out, dialect 
 }
 
 /* Cells that still lie as they were read, with nothing to quote, are copied in one piece. */
-TP_INLINE size_t write_verbatim(const tp_row *first, size_t most, uint32_t *ends, tp_buffer *out, dialect kind) {
+TP_INLINE size_t write_verbatim(const tp_row *first, size_t most, uint32_t *ends, tp_buffer *out,
+                                dialect kind) {
     const char separator = kind == CSV ? ',' : '\t', *text = first->cells[0].data, *end = text;
     const size_t start = out->size;
     tp_row row = {first->cells, first->count, .unfinished = first->unfinished};
@@ -85,20 +86,24 @@ TP_INLINE size_t write_verbatim(const tp_row *first, size_t most, uint32_t *ends
         if (ends != NULL) ends[count] = (uint32_t)(start + (size_t)(next - text) + 1);
     }
     const size_t size = (size_t)(end - text);
-    if (count == 0 || !copy_joined((tp_text){text, size}, count * row.count - 1, out, kind)) return 0;
+    if (count == 0 || !copy_joined((tp_text){text, size}, count * row.count - 1, out, kind))
+        return 0;
     char *const copy = out->data + start;
     copy[size] = '\n';
     out->size += size + 1;
-    for (const tp_cell *last = first->cells + row.count - 1; row.unfinished && last < row.cells; last += row.count)
+    for (const tp_cell *last = first->cells + row.count - 1; row.unfinished && last < row.cells;
+         last += row.count)
         copy[last->data + last->size - text] = separator;
     return count;
 }
 
-static size_t write_verbatim_csv(const tp_row *first, size_t count, uint32_t *ends, tp_buffer *out) {
+static size_t write_verbatim_csv(const tp_row *first, size_t count, uint32_t *ends,
+                                 tp_buffer *out) {
     return write_verbatim(first, count, ends, out, CSV);
 }
 
-static size_t write_verbatim_tsv(const tp_row *first, size_t count, uint32_t *ends, tp_buffer *out) {
+static size_t write_verbatim_tsv(const tp_row *first, size_t count, uint32_t *ends,
+                                 tp_buffer *out) {
     return write_verbatim(first, count, ends, out, TSV);
 }
 
@@ -282,5 +287,8 @@ static void write_json(const tp_format *format, const tp_row *row, tp_buffer *ou
     out->size = (size_t)(at - out->data);
 }
 
-const tp_row_writers TP_PER_TARGET(tp_row_writers) = {write_csv, write_tsv, write_json,
-                                                      {write_keyed_csv, write_verbatim_csv}, {write_keyed_tsv, write_verbatim_tsv}};
+const tp_row_writers TP_PER_TARGET(tp_row_writers) = {write_csv,
+                                                      write_tsv,
+                                                      write_json,
+                                                      {write_keyed_csv, write_verbatim_csv},
+                                                      {write_keyed_tsv, write_verbatim_tsv}};

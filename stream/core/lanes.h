@@ -52,7 +52,8 @@ TP_INLINE tp_bytes tp_words_spread_digits(tp_words numbers) {
     const tp_words upper = tp_words_multiply(numbers, 109951163) >> 40;
     const tp_shorts fours = (tp_shorts)(upper | (numbers - tp_words_multiply(upper, 10000)) << 32);
     const tp_shorts hundreds = fours / 100;
-    const tp_shorts twos = hundreds | (tp_shorts)((tp_ints)(fours - tp_shorts_times(hundreds, 100)) << 16);
+    const tp_shorts twos =
+        hundreds | (tp_shorts)((tp_ints)(fours - tp_shorts_times(hundreds, 100)) << 16);
     const tp_shorts tens = twos * 103 >> 10;
     /* The tens in the low byte, and the twos less ten times that in the high one. */
     return (tp_bytes)((twos << 8) - tp_shorts_times(tens, 10 * 256 - 1));

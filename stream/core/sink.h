@@ -23,7 +23,8 @@ typedef void tp_keyed_writer(const tp_row *first, size_t count, tp_buffer *block
 
 /* Formats as many rows, from the first, as still lie in one piece as they were read. Their cells
  * follow one another. Unless `ends` is NULL, it gets the block's size after each. */
-typedef size_t tp_verbatim_writer(const tp_row *first, size_t count, uint32_t *ends, tp_buffer *block);
+typedef size_t tp_verbatim_writer(const tp_row *first, size_t count, uint32_t *ends,
+                                  tp_buffer *block);
 
 typedef struct tp_sink tp_sink;
 
@@ -55,6 +56,6 @@ struct tp_sink {
     /* A block is plain text, in which the rest of a row may be put after its unfinished start. That
      * rest does not depend on the start, unless it is blank, and has counts as their digits. */
     bool splices;
-    tp_keyed_writer *format_keyed; /* May be NULL. Does as `format` would, sooner. */
+    tp_keyed_writer *format_keyed;       /* May be NULL. Does as `format` would, sooner. */
     tp_verbatim_writer *format_verbatim; /* Likewise. */
 };
