@@ -108,7 +108,9 @@ class Roles(Case):
     def test_field_names_that_never_repeat_reach_a_limit_of_their_own(self):
         def books(count):
             levels = ({f"{row}.{n}": 1 for n in range(1000)} for row in range(count))
-            return json.dumps({"data": [{"a": 1, "b": book} for book in levels]}, separators=(",", ":"))
+            return json.dumps(
+                {"data": [{"a": 1, "b": book} for book in levels]}, separators=(",", ":")
+            )
 
         self.assertEqual(self.output("cat", "--to", "jsonl", stdin=books(60)).count("\n"), 60)
         self.refuses(1, ["65,000"], "cat", "--to", "jsonl", self.write("a.json", books(70)))
