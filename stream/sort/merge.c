@@ -20,7 +20,8 @@ struct tp_merge {
     GArray *cursors;
     contender *heap; /* NULL before the first record. */
     size_t heap_size;
-    size_t sharers; /* How many cursors gave to the last part. */
+    /* From the last split: the most that a cursor gives to a part, and the one that gave most. */
+    size_t share_bytes, leader;
 };
 
 tp_merge *tp_merge_create(size_t read_bytes) {
@@ -141,18 +142,23 @@ static bool lower_bound(const tp_merge *merge, cursor *from, size_t bytes, tp_te
         return false;
     const char *record;
     if (!peek(merge, from, &record, err)) return false;
-    if (record == NULL || (bound->data != NULL && tp_key_less(*bound, tp_record_key(record), 0)))
-        return true;
-    /* Each record leads to the next, so the loads would else come one by one. */
-    for (size_t at = from->at; at < MIN(from->at + bytes, from->window.size); at += 64)
-        __builtin_prefetch(from->window.data + at, 0, 2);
-    for (size_t at = from->at, passed = 0; (passed += tp_record_size(record)) < bytes;) {
-        const char *next = record_at(from, at = place_after(from, at, record));
-        if (next == NULL) break;
-        record = next;
+    if (record == NULL) return true;
+    /* It looks twice as far each time, so that a cursor with little to give costs little. */
+    for (size_t at = from->at, passed = 0, reach = 0;;) {
+        if (bound->data != NULL && tp_key_less(*bound, tp_record_key(record), 0)) return true;
+        if (reach == bytes) break;
+        reach = MIN(MAX(2 * reach, LEAST_BYTES_A_CURSOR), bytes);
+        /* Each record leads to the next, so the loads would else come one by one. */
+        for (size_t ahead = at; ahead < MIN(from->at + reach, from->window.size); ahead += 64)
+            __builtin_prefetch(from->window.data + ahead, 0, 2);
+        for (const char *next; passed + tp_record_size(record) < reach &&
+                               (next = record_at(from, place_after(from, at, record))) != NULL;
+             record = next) {
+            passed += tp_record_size(record);
+            at = place_after(from, at, record);
+        }
     }
-    if (bound->data == NULL || tp_key_less(tp_record_key(record), *bound, 0))
-        *bound = tp_record_key(record);
+    *bound = tp_record_key(record);
     return true;
 }
 
@@ -173,27 +179,41 @@ static bool take_up_to(const tp_merge *merge, cursor *from, tp_text bound, tp_bu
     return false;
 }
 
+/* Cursors differ in how densely their keys lie, so the share goes by what the last one yielded. */
+static bool take_part(tp_merge *merge, tp_text bound, size_t bytes, tp_merge *part, tp_error *err) {
+    size_t total = 0, most = 0;
+    for (size_t i = 0; i < merge->cursors->len; i++) {
+        cursor taken = {0};
+        const bool ok =
+            take_up_to(merge, &g_array_index(merge->cursors, cursor, i), bound, &taken.window, err);
+        if (taken.window.size > 0) g_array_append_val(part->cursors, taken);
+        if (!ok) return false;
+        if (taken.window.size > most) merge->leader = i;
+        most = MAX(most, taken.window.size);
+        total += taken.window.size;
+    }
+    const size_t share = merge->share_bytes;
+    merge->share_bytes = MIN(share * bytes / (total + 1) + 1, MIN(2 * share, bytes));
+    return true;
+}
+
 bool tp_merge_split(tp_merge *merge, size_t bytes, tp_merge **part, tp_error *err) {
     cursor *cursors = (cursor *)merge->cursors->data;
     const size_t count = merge->cursors->len;
     /* A split looks at every cursor, so with many of them a small part would not pay for it. */
     bytes = MAX(bytes, count * LEAST_BYTES_A_CURSOR);
-    const size_t each = bytes / MAX(merge->sharers > 0 ? merge->sharers : count, 1);
+    if (merge->share_bytes == 0) merge->share_bytes = bytes / MAX(count, 1);
     tp_text least = {0};
     *part = NULL;
     for (size_t i = 0; i < count; i++)
-        if (!lower_bound(merge, &cursors[i], each, &least, err)) return false;
+        if (!lower_bound(merge, &cursors[(merge->leader + i) % count], merge->share_bytes, &least,
+                         err))
+            return false;
     if (least.data == NULL) return true;
     tp_buffer bound = {0};
     tp_buffer_append(&bound, least.data, least.size);
     *part = tp_merge_create(0);
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        cursor taken = {0};
-        ok = take_up_to(merge, &cursors[i], tp_buffer_text(&bound), &taken.window, err);
-        if (taken.window.size > 0) g_array_append_val((*part)->cursors, taken);
-    }
-    merge->sharers = (*part)->cursors->len;
+    const bool ok = take_part(merge, tp_buffer_text(&bound), bytes, *part, err);
     tp_buffer_free(&bound);
     if (!ok) g_clear_pointer(part, tp_merge_destroy);
     return ok;

@@ -106,6 +106,27 @@ static void parts_keep_that_order_and_equal_keys_together(G_GNUC_UNUSED void **s
     check_sorts(true);
 }
 
+/* As when one input is in time order and another is not. Some 4 MB would fill 16 parts. */
+static void one_dense_lane_among_sparse_ones_does_not_shrink_the_parts(G_GNUC_UNUSED void **state) {
+    enum { LANES = 64, RECORDS = 200000 };
+    tp_sorter *sorter = tp_sorter_create(1 << 30, LANES);
+    tp_error err;
+    for (unsigned i = 0; i < RECORDS; i++) {
+        char key[16 + TP_PADDING] = {0};
+        g_snprintf(key, sizeof key, "%012u", i);
+        assert_true(tp_sorter_add(sorter, i % 2 == 0 ? 0 : 1 + i % (LANES - 1), tp_text_of(key),
+                                  (tp_text){0}, &err));
+    }
+    tp_pool *pool = tp_pool_create(LANES);
+    assert_true(tp_sorter_sort(sorter, pool, &err));
+    tp_pool_destroy(pool);
+    unsigned parts = 0;
+    for (tp_sorter_part *part; tp_sorter_split(sorter, &part, &err) && part != NULL; parts++)
+        tp_sorter_part_destroy(part);
+    assert_in_range(parts, 8, 32 + LANES); /* The end of each lane may cut one short. */
+    tp_sorter_destroy(sorter);
+}
+
 static const tp_needs everything = {
     TP_REQUIRED,   TP_REQUIRED,   TP_REQUIRED,   TP_REQUIRED,   TP_REQUIRED,         .id = true,
     .sides = true, .order = true, .place = true, .cells = true, .listed_price = true};
@@ -156,6 +177,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_record_comes_once_and_in_order),
         cmocka_unit_test(parts_keep_that_order_and_equal_keys_together),
+        cmocka_unit_test(one_dense_lane_among_sparse_ones_does_not_shrink_the_parts),
         cmocka_unit_test(a_packed_row_comes_back_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
