@@ -15,7 +15,7 @@
 
 /* Work on a backlog goes on for this many times as long as the last commit took, up to a heartbeat.
  */
-enum { WORK_PER_COMMIT = 5 };
+enum { WORK_PER_COMMIT = 20 };
 
 typedef struct worker {
     tp_tenure tenure;
