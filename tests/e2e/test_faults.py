@@ -136,7 +136,8 @@ class Faults(RunningCase):
 
 class Ends(RunningCase):
     def test_a_closed_pipe_ends_the_run_quietly(self):
-        self.write("in.csv", ticks(60000))
+        # More than the pipe holds: only a write can find it closed.
+        self.write("in.csv", ticks(200000))
         for live in [[], ["--follow"]]:
             run = self.start("cat", "in.csv", *live, stdout=subprocess.PIPE)
             run.stdout.readline()
