@@ -252,6 +252,26 @@ static void state_and_saves_stay_small_over_weeks(G_GNUC_UNUSED void **state) {
     close_bench(self);
 }
 
+static void a_backlog_saves_many_windows_in_one_record(G_GNUC_UNUSED void **state) {
+    bench *self = open_bench(tp_avg_create, (tp_operator_settings){USUAL}, AMPLE);
+    const int64_t end = 86400;
+    for (int64_t second = 0; second <= end; second += 60) {
+        tick(self, 1, second, 10);
+        reach(self, second);
+        if (second % 1200 == 0) save(self);
+    }
+    assert_in_range(self->puts, 1, 1440 / 2);
+    assert_in_range(g_hash_table_size(self->saved), 1, 20);
+    assert_true(restart(self));
+    take_rows(self);
+    tick(self, 1, end - 1800, 20);
+    tick(self, 1, end - 4200, 20); /* Forgotten, though its record is still there. */
+    reach(self, end);
+    assert_string_equal(take_rows(self), "S1,23:30:00,23:31:00,15,2,revised\n");
+    assert_int_equal(self->ledger.rejected, 1);
+    close_bench(self);
+}
+
 static void stocks_that_have_gone_make_way_at_the_memory_limit(G_GNUC_UNUSED void **state) {
     tp_operator_create *const creates[] = {tp_avg_create, tp_tags_create};
     for (size_t i = 0; i < G_N_ELEMENTS(creates); i++) {
@@ -269,6 +289,12 @@ static void stocks_that_have_gone_make_way_at_the_memory_limit(G_GNUC_UNUSED voi
         assert_int_equal(self->ledger.rejected, 0);
         tick(self, 7, INT64_C(7) * 60, 1);
         assert_int_equal(self->ledger.rejected, 1);
+        /* One that comes back does not bring its forgotten windows with it. */
+        tick(self, 8, INT64_C(4999) * 60, 1);
+        save(self);
+        assert_true(restart(self));
+        tick(self, 8, INT64_C(8) * 60, 1);
+        assert_int_equal(self->ledger.rejected, 2);
         close_bench(self);
     }
 }
@@ -310,11 +336,11 @@ stocks_that_have_gone_take_little_room_and_are_still_revised(G_GNUC_UNUSED void 
 static void restarts_change_no_row(G_GNUC_UNUSED void **state) {
     tp_operator_create *const creates[] = {tp_avg_create, tp_highlow_create, tp_bars_create,
                                            tp_tags_create};
-    for (unsigned seed = 0; seed < 32; seed++) {
+    for (unsigned seed = 0; seed < 128; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         const tp_operator_settings settings = {.window_ns = (seed & 4 ? 3 : 1) * TP_MINUTE,
                                                .every_ns = TP_MINUTE,
-                                               .revise_ns = 2 * TP_MINUTE,
+                                               .revise_ns = (seed & 64 ? 20 : 2) * TP_MINUTE,
                                                .top = 3,
                                                .fill = (seed & 9) == 8,
                                                .cumulative = seed & 16 ? TP_YES : TP_UNSAID};
@@ -326,9 +352,9 @@ static void restarts_change_no_row(G_GNUC_UNUSED void **state) {
             tick(steady, key, stamp, price);
             tick(killed, key, stamp, price);
             for (int turn = 0; turn < 2; turn++) {
-                if (g_rand_boolean(random)) {
+                if (g_rand_int_range(random, 0, seed & 32 ? 40 : 2) == 0) {
                     save(killed);
-                    assert_true(restart(killed));
+                    assert_true(g_rand_boolean(random) || restart(killed));
                 }
                 reach(steady, second);
                 reach(killed, second);
@@ -359,6 +385,7 @@ int main(void) {
         cmocka_unit_test(nor_is_one_whose_running_total_has_no_base),
         cmocka_unit_test(a_stop_leaves_windows_open_and_an_end_closes_them),
         cmocka_unit_test(state_and_saves_stay_small_over_weeks),
+        cmocka_unit_test(a_backlog_saves_many_windows_in_one_record),
         cmocka_unit_test(stocks_that_have_gone_make_way_at_the_memory_limit),
         cmocka_unit_test(stocks_that_have_gone_take_little_room_and_are_still_revised),
         cmocka_unit_test(restarts_change_no_row),

@@ -15,6 +15,8 @@ static bool heat(tp_live *live, uint32_t id, int64_t start_ns) {
     tp_pane *pane =
         is_new ? tp_live_insert_pane(live, series, index, start_ns) : tp_series_pane(series, index);
     if (is_new) tp_live_schedule(live, id, index);
+    /* A stock that comes back after it was forgotten starts with a floor. */
+    if (series->floor_ns != TP_NO_TIME && !series->stored) tp_live_mark_unsaved(live, id, NULL);
     if (live->rules.updates || live->rules.fold->settle != NULL || pane->next_ns > pane->first_ns ||
         index + 1 < series->panes.count)
         tp_live_mark_changed(live, id, pane, live->rules.updates);

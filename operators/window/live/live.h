@@ -15,7 +15,8 @@ typedef struct tp_pane {
     int64_t start_ns;
     int64_t first_ns; /* The first window that holds it. */
     int64_t next_ns;  /* Its windows before this one have been closed. */
-    bool changed, announced, unsaved, stored;
+    bool changed, announced, unsaved;
+    bool stored; /* A record is named after it. Any other is saved in that of the next such pane. */
     _Alignas(16) char state[];
 } tp_pane;
 

@@ -3,14 +3,18 @@
  *   z               times have a zone
  *   f               the floors of forgotten series
  *   s KEY           a series: floor, streak
- *   p START KEY     a pane: its next window, whether it has changed since written, its state */
+ *   p START KEY     a pane: its next window, whether it has changed since written, its state;
+ *                   then any of the panes just before it, each led by its start
+ *
+ * A backlog finishes many panes between two saves, and a store's cost is by the record, so those
+ * share one. It stays until its last pane is forgotten: the series' floor rules out the others. */
 #include <stdlib.h>
 
 #include "operators/window/live/parts.h"
 
 static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "states are saved as they lie in memory");
 
-enum { VERSION = 1 };
+enum { VERSION = 1, MOST_PANES_A_RECORD = 32 };
 /* Two of the longest windows after the last time that a tick can have. */
 #define LAST_WINDOW_NS (88000 * TP_DAY)
 
@@ -83,19 +87,52 @@ static bool put_series(tp_live *live, uint32_t id, tp_store *store, tp_error *er
     return put_record(live, key_size, store, err);
 }
 
-static bool put_pane(tp_live *live, uint32_t id, tp_pane *pane, tp_store *store, tp_error *err) {
+static void append_pane(tp_live *live, const tp_series *series, tp_pane *pane) {
     pane->unsaved = false;
-    pane->stored = true;
-    tp_live_cool(live, id);
-    append_key(live, id, pane, &live->scratch);
-    const size_t key_size = start_value(live);
     tp_buffer_append(&live->scratch, &pane->next_ns, sizeof pane->next_ns);
     tp_buffer_append(&live->scratch, &(char){(char)pane->changed}, 1);
     if (live->rules.subject->pack != NULL)
-        live->rules.subject->pack(tp_live_series(live, id), pane, &live->scratch);
+        live->rules.subject->pack(series, pane, &live->scratch);
     else
         tp_buffer_append(&live->scratch, pane->state, live->rules.fold->state_bytes);
+}
+
+static bool put_panes(tp_live *live, uint32_t id, uint32_t first, uint32_t last, tp_store *store,
+                      tp_error *err) {
+    const tp_series *series = tp_live_series(live, id);
+    tp_pane *named = tp_series_pane(series, last);
+    named->stored = true;
+    append_key(live, id, named, &live->scratch);
+    const size_t key_size = start_value(live);
+    append_pane(live, series, named);
+    for (uint32_t index = first; index < last; index++) {
+        tp_pane *pane = tp_series_pane(series, index);
+        tp_buffer_append(&live->scratch, &pane->start_ns, sizeof pane->start_ns);
+        append_pane(live, series, pane);
+    }
     return put_record(live, key_size, store, err);
+}
+
+/* A pane that is open will be saved again, and one that its subject packs may be large. */
+static bool may_share_record(const tp_live *live, const tp_series *series, uint32_t index) {
+    return live->rules.subject->pack == NULL && index < series->panes.count &&
+           tp_live_is_finished(live, series, index);
+}
+
+/* Writes the record that a pane belongs in, or as many as it must now be cut into. */
+static bool put_around(tp_live *live, uint32_t id, uint32_t index, tp_store *store, tp_error *err) {
+    const tp_series *series = tp_live_series(live, id);
+    tp_live_cool(live, id);
+    while (index > 0 && !tp_series_pane(series, index - 1)->stored) index--;
+    for (uint32_t first = index;; index++) {
+        const bool ends = index + 1 == series->panes.count || tp_series_pane(series, index)->stored;
+        if (!ends && index + 1 - first < MOST_PANES_A_RECORD &&
+            may_share_record(live, series, index) && may_share_record(live, series, index + 1))
+            continue;
+        if (!put_panes(live, id, first, index, store, err)) return false;
+        if (ends) return true;
+        first = index + 1;
+    }
 }
 
 /* What an entry names may have been forgotten since. */
@@ -105,7 +142,7 @@ static bool put_unsaved(tp_live *live, tp_ranked entry, tp_store *store, tp_erro
         return !series->unsaved || put_series(live, entry.rank, store, err);
     const uint32_t index = tp_deque_seek(&series->panes, (int64_t)entry.number);
     return index == series->panes.count || !tp_series_pane(series, index)->unsaved ||
-           put_pane(live, entry.rank, tp_series_pane(series, index), store, err);
+           put_around(live, entry.rank, index, store, err);
 }
 
 static void start_saving(tp_live *live) {
@@ -136,13 +173,6 @@ bool tp_live_save(tp_operator *op, tp_store *store, tp_error *err) {
     return true;
 }
 
-static bool take(tp_text *bytes, void *out, size_t size) {
-    if (bytes->size < size) return false;
-    memcpy(out, bytes->data, size);
-    *bytes = (tp_text){bytes->data + size, bytes->size - size};
-    return true;
-}
-
 static uint32_t id_of(tp_live *live, tp_text key) {
     char *padded = tp_buffer_reserve(&live->scratch, key.size);
     memcpy(padded, key.data, key.size);
@@ -152,47 +182,62 @@ static uint32_t id_of(tp_live *live, tp_text key) {
 static bool load_series(tp_live *live, tp_text key, tp_text value) {
     tp_series *series = tp_live_open_series(live, id_of(live, key));
     series->stored = true;
-    return take(&value, &series->floor_ns, sizeof series->floor_ns) &&
-           take(&value, &series->streak, sizeof series->streak) && value.size == 0;
+    return tp_text_take(&value, &series->floor_ns, sizeof series->floor_ns) &&
+           tp_text_take(&value, &series->streak, sizeof series->streak) && value.size == 0;
 }
 
 /* Panes come in any order, and are sorted once all are there. */
-static bool load_pane(tp_live *live, tp_text key, tp_text value) {
-    int64_t start_ns;
-    char changed;
-    if (!take(&key, &start_ns, sizeof start_ns)) return false;
-    const uint32_t id = id_of(live, key);
+static bool load_pane(tp_live *live, uint32_t id, int64_t start_ns, bool named, tp_text *value) {
+    const tp_fold *fold = live->rules.fold;
     tp_series *series = tp_live_open_series(live, id);
+    int64_t next_ns;
+    char changed;
+    if (!tp_text_take(value, &next_ns, sizeof next_ns) || !tp_text_take(value, &changed, 1)) return false;
+    if (!named && start_ns < series->floor_ns)
+        return tp_text_take(value, &(tp_fold_state){0}, fold->state_bytes);
     tp_pane *pane = tp_live_insert_pane(live, series, series->panes.count, start_ns);
-    pane->stored = true;
-    if (!take(&value, &pane->next_ns, sizeof pane->next_ns) || !take(&value, &changed, 1))
-        return false;
-    if (pane->next_ns < pane->first_ns || pane->next_ns > LAST_WINDOW_NS) return false;
+    pane->stored = named;
+    pane->next_ns = next_ns;
+    if (next_ns < pane->first_ns || next_ns > LAST_WINDOW_NS) return false;
     if (changed) tp_live_mark_changed(live, id, pane, false);
-    if (live->rules.subject->unpack != NULL)
-        return live->rules.subject->unpack(live, series, pane, value);
-    return take(&value, pane->state, live->rules.fold->state_bytes) && value.size == 0 &&
-           live->rules.fold->is_sound(pane->state);
+    if (live->rules.subject->unpack == NULL)
+        return tp_text_take(value, pane->state, fold->state_bytes) && fold->is_sound(pane->state);
+    const tp_text packed = *value;
+    value->size = 0;
+    return live->rules.subject->unpack(live, series, pane, packed);
+}
+
+static bool load_panes(tp_live *live, tp_text key, tp_text value) {
+    int64_t last_ns, start_ns;
+    if (!tp_text_take(&key, &last_ns, sizeof last_ns)) return false;
+    const uint32_t id = id_of(live, key);
+    bool ok = load_pane(live, id, last_ns, true, &value);
+    while (ok && value.size > 0)
+        ok = tp_text_take(&value, &start_ns, sizeof start_ns) && start_ns < last_ns &&
+             load_pane(live, id, start_ns, false, &value);
+    return ok;
 }
 
 typedef struct loading {
     tp_live *live;
     int64_t *floors; /* Held back, as they are not for the series that are being loaded. */
+    bool takes_panes; /* The second time through, once each series has its floor. */
 } loading;
 
 static bool load_record(void *state, tp_text key, tp_text value, tp_error *err) {
     loading *self = state;
     char kind = 0, version = 0;
-    if (take(&value, &version, 1) && version != VERSION)
+    if (tp_text_take(&value, &version, 1) && version != VERSION)
         return tp_fail(err, "the saved windows have version %d, and this tickpipe reads only %d",
                        version, VERSION);
-    bool ok = take(&key, &kind, 1);
-    if (kind == 'p') ok = load_pane(self->live, key, value);
+    bool ok = tp_text_take(&key, &kind, 1);
+    if ((kind == 'p') != self->takes_panes) kind = 0;
+    if (kind == 'p') ok = load_panes(self->live, key, value);
     if (kind == 's') ok = load_series(self->live, key, value);
     if (kind == 'z') self->live->printer.edges.zoned = self->live->zoned_stored = true;
     if (kind == 'f') {
         self->floors = g_renew(int64_t, self->floors, TP_FLOORS);
-        ok = take(&value, self->floors, TP_FLOORS * sizeof *self->floors);
+        ok = tp_text_take(&value, self->floors, TP_FLOORS * sizeof *self->floors);
     }
     return ok || tp_fail(err, "the saved windows are damaged, or another operator's");
 }
@@ -206,7 +251,9 @@ bool tp_live_load(tp_operator *op, tp_store *store, tp_error *err) {
     tp_live *live = (tp_live *)op;
     live->saves = true;
     loading state = {.live = live};
-    const bool ok = store->each(store, tp_text_of(""), load_record, &state, err);
+    bool ok = store->each(store, tp_text_of(""), load_record, &state, err);
+    state.takes_panes = true;
+    ok = ok && store->each(store, tp_text_of(""), load_record, &state, err);
     live->floors = state.floors;
     for (uint32_t id = 0; ok && id < live->series.size / sizeof(tp_series); id++) {
         const tp_deque *panes = &tp_live_series(live, id)->panes;
