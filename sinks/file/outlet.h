@@ -20,6 +20,7 @@ typedef struct tp_outlet_type {
 struct tp_outlet {
     const tp_outlet_type *type;
     bool is_terminal;
+    int pipe_fd;           /* As a sink's. */
     const char *continues; /* The file whose lines these will follow, or NULL. */
 };
 

@@ -29,6 +29,8 @@ tp_outlet *tp_stream_outlet_open(int fd, const char *name) {
     static const tp_outlet_type type = {.write = stream_write, .destroy = stream_destroy};
     stream *self = g_new(stream, 1);
     *self = (stream){{&type, .is_terminal = isatty(fd)}, fd, g_strdup(name)};
+    /* A named pipe may get another reader before the next row. */
+    if (name == NULL && fcntl(fd, F_GETPIPE_SZ) > 0) self->outlet.pipe_fd = fd;
     fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
     return &self->outlet;
 }

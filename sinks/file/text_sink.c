@@ -109,7 +109,7 @@ tp_sink *tp_text_sink_open(tp_outlet *outlet, tp_output_format to, const tp_sink
                                       text_save,  text_load,    text_destroy};
     text_sink *self = g_new(text_sink, 1);
     *self = (text_sink){{&type, .free_form = to == TP_TO_JSONL, .splices = tp_format_splices(to),
-                         .format_keyed = tp_format_keyed_writer(to),
+                         .pipe_fd = outlet->pipe_fd, .format_keyed = tp_format_keyed_writer(to),
                          .format_verbatim = tp_format_verbatim_writer(to)},
                         outlet,
                         to,

@@ -1,5 +1,7 @@
 #include "stream/engine/engine.h"
 
+#include <poll.h>
+
 #include "stream/engine/recovery.h"
 #include "stream/engine/rejects.h"
 #include "stream/engine/reporter.h"
@@ -52,6 +54,20 @@ static bool work_on(engine *self, const tp_decoded *decoded, tp_error *err) {
     return true;
 }
 
+static int output_pipe(const tp_run *run) {
+    for (size_t task = 0; task < run->task_count; task++)
+        if (run->tasks[task].sink->pipe_fd > 0) return run->tasks[task].sink->pipe_fd;
+    return -1;
+}
+
+/* On a quiet input, no write would show that `head` has had enough. */
+static bool check_reader(int pipe_fd, tp_error *err) {
+    if (pipe_fd < 0 || poll(&(struct pollfd){.fd = pipe_fd}, 1, 0) <= 0) return true;
+    tp_fail(err, "the output has no reader");
+    err->fault = TP_READER_GONE;
+    return false;
+}
+
 /* The source is empty: lets time pass until it has more, or until something is due. */
 static bool idle(engine *self, tp_error *err) {
     const tp_context *context = self->run->context;
@@ -60,10 +76,11 @@ static bool idle(engine *self, tp_error *err) {
     tp_reporter_note(&self->reporter);
     const int64_t work_due_ns = MIN(tp_stage_due_ns(self->stage), tp_intake_due_ns(self->intake));
     const int64_t report_due_ns = tp_reporter_due_ns(&self->reporter);
-    const int fds[] = {self->run->source->wait_fd, context->stop_fd};
+    const int pipe_fd = output_pipe(self->run);
+    const int fds[] = {self->run->source->wait_fd, context->stop_fd, pipe_fd};
     context->clock.wait(context->clock.state, fds, G_N_ELEMENTS(fds),
                         MIN(MIN(work_due_ns, report_due_ns), self->checkpoint_due_ns));
-    return true;
+    return check_reader(pipe_fd, err);
 }
 
 /* Returns TP_YIELD_END, TP_YIELD_ERROR or, after a stop, TP_YIELD_NOTHING. */

@@ -335,6 +335,14 @@ class Pipes(Following):
         run.stdin.close()
         self.assertEqual((run.wait(), run.lines()), (0, ["1", "2"]))
 
+    def test_a_quiet_run_ends_when_its_reader_goes(self):
+        self.write("in.csv", "k,v\na,1\n")
+        run = self.follow("in.csv", stdout=subprocess.PIPE)
+        self.assertEqual(run.stdout.readline(), b"1\n")
+        run.stdout.close()
+        self.until(run, lambda: run.poll() is not None)
+        self.assertEqual((run.returncode, run.messages()), (0, ""))
+
     def test_a_silent_pipe_holds_up_neither_a_file_nor_another_pipe(self):
         os.mkfifo(self.folder / "fifo")
         self.write("in.csv", "k,v\na,1\n")
