@@ -1,6 +1,5 @@
 #include "cli/run/assembly.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include "cli/console.h"
@@ -8,18 +7,13 @@
 #include "cli/run/places.h"
 #include "operators/operators.h"
 #include "replay/replay.h"
+#include "stream/core/cores.h"
 #include "stream/io/checkpoint.h"
-
-static unsigned count_cores(void) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return g_get_num_processors();
-    return (unsigned)CPU_COUNT(&allowed);
-}
 
 /* librdkafka's own thread keeps a core busy while a topic is read. */
 static unsigned count_lanes(const tp_request *request) {
     if (request->threads > 0) return (unsigned)request->threads;
-    const unsigned cores = count_cores();
+    const unsigned cores = tp_count_cores(TP_CPU_QUOTA_PATH);
     return cores > 1 && tp_mode_of(request).reads_topic ? cores - 1 : cores;
 }
 
