@@ -48,15 +48,31 @@ static bool add_run(tp_live *live, const tp_placed *placed, uint32_t *from, uint
     return first == until || live->rules.subject->add(live, placed, first, until, err);
 }
 
+/* Stocks leave a pane at about the same time, and what each then needs has left the cache. */
+TP_INLINE void prefetch_series(const tp_live *live, const tp_placed *placed, uint32_t from) {
+    uint32_t cold[TP_BATCH_ROWS];
+    size_t count = 0;
+    for (uint32_t row = from; row < placed->batch->count; row++) {
+        cold[count] = placed->ids[row];
+        count += tp_keys_at(&live->keys, cold[count])->mark != placed->panes[row];
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(tp_live_series(live, cold[i]));
+        __builtin_prefetch(&tp_live_series(live, cold[i])->stirred, 1);
+    }
+    for (size_t i = 0; i < count; i++) tp_series_prefetch_newest(tp_live_series(live, cold[i]));
+}
+
 TP_INLINE bool add_rows(tp_live *live, tp_placed *placed, bool may_announce, tp_output *out,
                         tp_error *err) {
     const tp_batch *batch = placed->batch;
     const tp_key *keys = tp_keys_at(&live->keys, 0);
     void **hot = hot_states(live);
-    uint32_t from = 0;
+    uint32_t from = 0, misses = 0;
     for (uint32_t row = 0, count = batch->count; row < count; row++) {
         const uint32_t id = placed->ids[row];
         if (G_UNLIKELY(keys[id].mark != placed->panes[row])) {
+            if (misses++ == 0) prefetch_series(live, placed, row);
             if (!add_run(live, placed, &from, row, err)) return false;
             if (!heat(live, id, placed->panes[row])) {
                 tp_output_reject(out, batch, row,
@@ -90,6 +106,7 @@ bool tp_live_add(tp_operator *op, G_GNUC_UNUSED unsigned lane, tp_batch *batch, 
         *edges = (tp_edges){edges->rules, edges->grid, .zoned = true};
     tp_keys_intern(&live->keys, batch->key, batch->count, placed.ids);
     tp_buffer_extend(&live->hot, tp_keys_limit(&live->keys) * sizeof(void *));
+    tp_buffer_extend(&live->series, tp_keys_limit(&live->keys) * sizeof(tp_series));
     const bool ok = live->rules.updates_each_tick || live->rules.fold->is_news != NULL
                         ? add_rows(live, &placed, true, out, err)
                         : add_rows(live, &placed, false, out, err);

@@ -38,15 +38,12 @@ static bool close_window(tp_live *live, const tp_slot *slot, uint32_t id, occasi
 
 static tp_cell key_of(const void *keys, uint32_t id) { return tp_keys_cell(keys, id); }
 
-/* The oldest panes may be forgotten, the newest are written, and the next is soon to be made. */
+/* The oldest panes may be forgotten, and the newest are written. */
 TP_INLINE void prefetch_ends(const tp_series *series) {
-    const uint32_t count = series->panes.count;
-    if (count < 2) return;
+    if (series->panes.count < 2) return;
     __builtin_prefetch(tp_series_pane(series, 0));
     __builtin_prefetch(tp_series_pane(series, 1));
-    const char *end = (const char *)tp_series_pane(series, count) + series->panes.item_bytes;
-    for (const char *at = (const char *)tp_series_pane(series, count - 2); at < end + 64; at += 64)
-        __builtin_prefetch(at);
+    tp_series_prefetch_newest(series);
 }
 
 static bool close_slot(tp_live *live, const tp_slot *slot, occasion when, tp_output *out,

@@ -34,7 +34,6 @@ static void drop_oldest(tp_live *live, uint32_t id, int64_t floor_ns) {
     tp_deque_shift(&series->panes);
     series->floor_ns = floor_ns;
     tp_live_mark_unsaved(live, id, NULL);
-    tp_live_cool(live, id);
 }
 
 /* The pane that can be the base once the oldest is gone. A weekend's cannot stand in for a Friday
@@ -56,6 +55,8 @@ static bool forget_oldest(tp_live *live, uint32_t id, __int128 until_ns) {
         !is_passed(live, base_ns))
         return false;
     for (uint32_t i = 0; i < base; i++) drop_oldest(live, id, base_ns);
+    const tp_window floor = tp_grid_window(tp_live_grid(live), base_ns);
+    tp_live_cool_window(live, id, &floor);
     return true;
 }
 

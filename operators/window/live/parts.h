@@ -17,6 +17,20 @@ TP_INLINE void tp_live_cool(tp_live *live, uint32_t id) {
     tp_keys_at(&live->keys, id)->mark = TP_NO_TIME;
 }
 
+/* The same, unless its hot pane is later than all those of the window. */
+TP_INLINE void tp_live_cool_window(tp_live *live, uint32_t id, const tp_window *window) {
+    if (tp_keys_at(&live->keys, id)->mark < window->panes_until_ns) tp_live_cool(live, id);
+}
+
+/* The last two panes, and the room for the next. */
+TP_INLINE void tp_series_prefetch_newest(const tp_series *series) {
+    const uint32_t count = series->panes.count;
+    if (count < 2) return;
+    const char *end = (const char *)tp_series_pane(series, count) + series->panes.item_bytes;
+    for (const char *at = (const char *)tp_series_pane(series, count - 2); at < end + 64; at += 64)
+        __builtin_prefetch(at);
+}
+
 /* series.c. The key's series, which is made if it is new. */
 tp_series *tp_live_open_series(tp_live *live, uint32_t id);
 /* Zeroed but for its start and windows. */

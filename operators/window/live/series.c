@@ -123,8 +123,8 @@ static bool is_incomplete(const tp_live *live, const tp_series *series, int64_t 
 
 bool tp_live_write(tp_live *live, uint32_t id, uint32_t owner, int64_t start_ns, tp_status status,
                    tp_output *out, tp_error *err) {
-    tp_live_cool(live, id);
     tp_edges_move(&live->printer.edges, start_ns);
+    tp_live_cool_window(live, id, &live->printer.edges.window);
     if (is_incomplete(live, tp_live_series(live, id), start_ns)) status = TP_STATUS_OPEN;
     return live->rules.subject->write(live, id, owner, status, out, err) &&
            tp_output_drain(out, err);
