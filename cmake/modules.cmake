@@ -4,6 +4,8 @@
 set(TP_KERNEL_TARGETS portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND TP_KERNEL_TARGETS avx2 avx512)
+  # Or a prefetch for writing is one for reading. CPUs from before it take it as doing nothing.
+  add_compile_options(-mprfchw)
 endif()
 set(TP_FLAGS_avx2 -mavx2 -mbmi -mbmi2 -mpopcnt -mpclmul)
 set(TP_FLAGS_avx512 ${TP_FLAGS_avx2} -mavx512f -mavx512bw -mavx512vl -mavx512dq -mavx512cd

@@ -87,14 +87,20 @@ bool tp_recycler_keep(void *block) {
     return true;
 }
 
+/* A block was last written on the reader's core. A line of it that is missed here holds up
+ * librdkafka's next atomic operation. */
+static inline __attribute__((always_inline)) void claim_lines(const char *block, size_t size) {
+    for (size_t at = 0; at < size; at += LINE_BYTES) __builtin_prefetch(block + at, 1);
+    __builtin_prefetch(block + size - 1, 1);
+}
+
 void *tp_recycler_take(size_t size) {
     if (thread.opened == NULL && (thread.opened = pick_up(thread.taking_from)) == NULL) return NULL;
     crate *from = thread.opened;
     if (from->block_bytes - size > MOST_SLACK_BYTES || size > from->block_bytes) return NULL;
     char *block = from->blocks[from->taken++];
-    /* The blocks were last written on the reader's core. */
-    for (size_t at = 0; from->taken + BLOCKS_AHEAD < from->count && at < size; at += LINE_BYTES)
-        __builtin_prefetch(from->blocks[from->taken + BLOCKS_AHEAD] + at, 1);
+    if (from->taken + BLOCKS_AHEAD < from->count)
+        claim_lines(from->blocks[from->taken + BLOCKS_AHEAD], size);
     if (from->taken == from->count) {
         thread.opened = NULL;
         free(from);
