@@ -10,36 +10,47 @@ void tp_batch_destroy(tp_batch *batch) {
     g_aligned_free(batch);
 }
 
-static void keep_cells(tp_batch *batch, const uint16_t *rows, uint32_t count) {
-    tp_cell *cells = (tp_cell *)batch->cell_space.data;
-    uint32_t kept = 0;
+static void append_cells(tp_batch *to, const tp_batch *from, const uint16_t *rows, uint32_t count) {
+    uint32_t *starts = to->row_start + to->count, used = to->count > 0 ? starts[0] : 0;
+    to->cell_space.size = used * sizeof(tp_cell);
+    if (to != from)
+        tp_buffer_reserve(&to->cell_space, from->row_start[from->count] * sizeof(tp_cell));
+    tp_cell *cells = (tp_cell *)to->cell_space.data;
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t from = batch->row_start[rows[i]], until = batch->row_start[rows[i] + 1];
-        batch->row_start[i] = kept;
-        for (uint32_t cell = from; cell < until; cell++) cells[kept++] = cells[cell];
+        const uint32_t first = from->row_start[rows[i]], until = from->row_start[rows[i] + 1];
+        starts[i] = used;
+        for (uint32_t cell = first; cell < until; cell++) cells[used++] = from->cells[cell];
     }
-    batch->row_start[count] = kept;
-    batch->cell_space.size = kept * sizeof *cells;
+    starts[count] = used;
+    to->cells = cells;
+    to->cell_space.size = used * sizeof *cells;
+}
+
+void tp_batch_append(tp_batch *to, const tp_batch *from, const tp_needs *needs,
+                     const uint16_t *rows, uint32_t count) {
+    const size_t at = to->count;
+#define APPEND(need, column)                                                                       \
+    if (needs->need)                                                                               \
+        for (size_t i = 0; i < count; i++) to->column[at + i] = from->column[rows[i]]
+    APPEND(key, key);
+    APPEND(time, time);
+    APPEND(price, price);
+    APPEND(sides, high);
+    APPEND(sides, low);
+    APPEND(size, size);
+    APPEND(tags, tags);
+    APPEND(id, id);
+    APPEND(listed_price, currency);
+    APPEND(order, order);
+    APPEND(place, place);
+    if (needs->cells) append_cells(to, from, rows, count);
+    to->count += count;
 }
 
 void tp_batch_keep(tp_batch *batch, const tp_needs *needs, const uint16_t *rows, uint32_t count) {
     if (count == batch->count) return;
-#define KEEP(need, column)                                                                         \
-    if (needs->need)                                                                               \
-        for (uint32_t i = 0; i < count; i++) batch->column[i] = batch->column[rows[i]]
-    KEEP(key, key);
-    KEEP(time, time);
-    KEEP(price, price);
-    KEEP(sides, high);
-    KEEP(sides, low);
-    KEEP(size, size);
-    KEEP(tags, tags);
-    KEEP(id, id);
-    KEEP(listed_price, currency);
-    KEEP(order, order);
-    KEEP(place, place);
-    if (needs->cells) keep_cells(batch, rows, count);
-    batch->count = count;
+    batch->count = 0;
+    tp_batch_append(batch, batch, needs, rows, count);
 }
 
 static bool row_is_sound(const tp_batch *batch, uint32_t row, const tp_needs *needs) {

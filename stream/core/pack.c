@@ -86,15 +86,6 @@ void tp_pack_rows(const tp_batch *batch, uint32_t from, uint32_t until, const tp
     out->size = (size_t)(at - out->data);
 }
 
-void tp_pack_chosen_rows(const tp_batch *batch, const uint16_t *rows, uint32_t count,
-                         const tp_needs *needs, tp_buffer *out) {
-    const tp_needs parts = *needs;
-    for (const uint16_t *row = rows; row < rows + count; row++) {
-        char *at = tp_buffer_reserve(out, most_bytes(batch, *row, *row + 1U, &parts));
-        out->size = (size_t)(pack_row(at, batch, *row, &parts) - out->data);
-    }
-}
-
 void tp_pack_row(const tp_batch *batch, uint32_t row, const tp_needs *needs, tp_buffer *out) {
     tp_pack_rows(batch, row, row + 1, needs, out);
 }

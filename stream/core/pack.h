@@ -18,7 +18,5 @@ TP_NODISCARD bool tp_unpack_row(tp_text *bytes, const tp_needs *needs, tp_batch 
 /* The same for several rows, and faster. Setting `batch->count` to 0 empties a batch. */
 void tp_pack_rows(const tp_batch *batch, uint32_t from, uint32_t until, const tp_needs *needs,
                   tp_buffer *out);
-void tp_pack_chosen_rows(const tp_batch *batch, const uint16_t *rows, uint32_t count,
-                         const tp_needs *needs, tp_buffer *out);
 TP_NODISCARD bool tp_unpack_rows(tp_text *bytes, uint32_t count, const tp_needs *needs,
                                  tp_batch *batch);

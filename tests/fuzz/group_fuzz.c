@@ -126,7 +126,8 @@ static void append_entries(tp_decoder *decoder, const tp_needs *needs, uint32_t 
     uint16_t rows[TP_BATCH_ROWS];
     g_assert_true(tp_decoder_next(decoder, 0, batch, &ledger, NULL));
     for (uint32_t i = 0; i < count; i++) rows[i] = (uint16_t)(batch->count - count + i);
-    tp_entry_append_rows(batch, rows, count, needs, (tp_entry){0}, block);
+    tp_batch_keep(batch, needs, rows, count);
+    tp_entry_append_rows(batch, needs, (tp_entry){0}, block);
     tp_entry_append((tp_entry){.kind = TP_ENTRY_COUNTS, .size = sizeof ledger}, &ledger, block);
     int64_t times[TP_RECENT_TIMES];
     count = needs->time ? (uint32_t)tp_decoder_recent_times(decoder, 0, times) : 0;

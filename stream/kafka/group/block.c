@@ -12,11 +12,11 @@ static void append_text(tp_text text, tp_buffer *out) {
     tp_buffer_append(out, text.data, text.size);
 }
 
-void tp_entry_append_rows(const tp_batch *batch, const uint16_t *rows, uint32_t count,
-                          const tp_needs *needs, tp_entry entry, tp_buffer *out) {
+void tp_entry_append_rows(const tp_batch *batch, const tp_needs *needs, tp_entry entry,
+                          tp_buffer *out) {
     const size_t start = out->size;
     entry.kind = TP_ENTRY_ROWS;
-    entry.count = count;
+    entry.count = batch->count;
     entry.flags = (batch->zoned ? TP_ENTRY_ZONED : 0) | (batch->has_size ? TP_ENTRY_HAS_SIZE : 0);
     tp_buffer_append(out, &entry, sizeof entry);
     append_text(needs->key ? batch->key_name : tp_text_of(""), out);
@@ -28,7 +28,7 @@ void tp_entry_append_rows(const tp_batch *batch, const uint16_t *rows, uint32_t 
         tp_buffer_append(out, &columns->count, sizeof columns->count);
         for (uint32_t i = 0; i < columns->count; i++) append_text(columns->names[i], out);
     }
-    tp_pack_chosen_rows(batch, rows, count, needs, out);
+    tp_pack_rows(batch, 0, batch->count, needs, out);
     entry.size = (uint32_t)(out->size - start - sizeof entry);
     memcpy(out->data + start, &entry, sizeof entry);
 }

@@ -48,9 +48,8 @@ typedef struct tp_entry {
 
 /* `body` has the entry's size. */
 void tp_entry_append(tp_entry entry, const void *body, tp_buffer *out);
-/* Appends an entry of these rows of a batch. */
-void tp_entry_append_rows(const tp_batch *batch, const uint16_t *rows, uint32_t count,
-                          const tp_needs *needs, tp_entry entry, tp_buffer *out);
+void tp_entry_append_rows(const tp_batch *batch, const tp_needs *needs, tp_entry entry,
+                          tp_buffer *out);
 
 /* Each of these moves past what it reads, and returns false if the bytes are damaged. */
 TP_NODISCARD bool tp_block_take(tp_text *bytes, void *value, size_t size);

@@ -1,10 +1,9 @@
 #include "stream/kafka/group/sender.h"
 
-#include <xxhash.h>
-
 #include "stream/engine/event_clock.h"
 #include "stream/kafka/group/block.h"
 #include "stream/kafka/group/layouts.h"
+#include "stream/kafka/group/router.h"
 
 enum { BLOCK_BYTES = 192 << 10 };
 
@@ -12,8 +11,6 @@ enum { BLOCK_BYTES = 192 << 10 };
 typedef struct outbox {
     tp_buffer entries;
     int64_t first_chunk; /* The number of the first chunk that it has entries of. */
-    uint16_t rows[TP_BATCH_ROWS];
-    uint32_t row_count;
 } outbox;
 
 typedef struct track_notes {
@@ -32,6 +29,7 @@ struct tp_sender {
     tp_layouts *layouts;
     tp_event_clock *clock; /* Only to know which partition is furthest behind. */
     rd_kafka_topic_t *topic;
+    tp_router *router;
     outbox *outboxes;
     GArray *tracks, *notes;
     tp_buffer block;
@@ -63,6 +61,7 @@ tp_sender *tp_sender_open(tp_tenure *tenure, tp_store **stores, tp_share **share
                           .layouts = tp_layouts_create(tenure, stores),
                           .clock = tp_event_clock_create(0, 0),
                           .topic = tp_client_topic(&tenure->producer->client, job->shuffle_topic),
+                          .router = tp_router_create(job->share_count),
                           .outboxes = g_new0(outbox, job->share_count),
                           .tracks = g_array_new(false, false, sizeof(tp_track)),
                           .notes = g_array_new(false, true, sizeof(track_notes))};
@@ -86,6 +85,7 @@ void tp_sender_destroy(tp_sender *sender) {
     tp_event_clock_destroy(sender->clock);
     for (uint32_t i = 0; i < sender->share_count; i++) tp_buffer_free(&sender->outboxes[i].entries);
     g_free(sender->outboxes);
+    tp_router_destroy(sender->router);
     g_free(sender->run.tasks);
     g_free(sender->stand_ins);
     g_array_unref(sender->tracks);
@@ -142,24 +142,33 @@ static bool send_block(tp_sender *sender, uint32_t share, bool before_commit, tp
                             tp_buffer_text(block), err);
 }
 
+typedef struct delivery {
+    tp_sender *sender;
+    tp_entry entry;
+} delivery;
+
+/* An instance that is alone need not pack rows. They go ahead of their chunk's block, unless that
+ * has the first times. */
+static bool deliver_rows(void *state, uint32_t share, tp_batch *batch, tp_error *err) {
+    const delivery *self = state;
+    const tp_sender *sender = self->sender;
+    if (sender->tenure->alone && sender->chunks > 0)
+        return tp_share_take_rows(sender->shares[share], &self->entry, batch, err);
+    tp_entry_append_rows(batch, &sender->stand_ins[self->entry.task].needs, self->entry,
+                         &sender->outboxes[share].entries);
+    return true;
+}
+
 /* A task whose keys are not independent has all of its rows in one share. */
-static void route_rows(tp_sender *sender, const tp_batch *batch, tp_entry entry) {
+static bool route_rows(tp_sender *sender, const tp_decoded_view *view, tp_entry entry,
+                       tp_error *err) {
     const tp_needs *needs = &sender->stand_ins[entry.task].needs;
-    const bool by_key = needs->key && sender->tenure->job->setup->by_key[entry.task];
-    for (uint32_t row = 0; row < batch->count; row++) {
-        uint64_t share = entry.task % sender->share_count;
-        if (by_key)
-            share = (XXH3_64bits(batch->key[row].data, batch->key[row].size) >> 32) *
-                        sender->share_count >>
-                    32;
-        outbox *box = &sender->outboxes[share];
-        box->rows[box->row_count++] = (uint16_t)row;
-    }
-    for (outbox *box = sender->outboxes; box < sender->outboxes + sender->share_count; box++) {
-        if (box->row_count > 0)
-            tp_entry_append_rows(batch, box->rows, box->row_count, needs, entry, &box->entries);
-        box->row_count = 0;
-    }
+    const tp_route route = {.needs = needs,
+                            .by_key = needs->key && sender->tenure->job->setup->by_key[entry.task],
+                            .share = entry.task % sender->share_count,
+                            .take = deliver_rows,
+                            .state = &(delivery){sender, entry}};
+    return tp_router_deal(sender->router, view->batches, view->batch_count, &route, err);
 }
 
 /* A share counts the rows that reach it. The others are counted by their partition's share. */
@@ -200,13 +209,15 @@ static bool route_chunk(tp_sender *sender, const tp_decoded *decoded, tp_error *
         if (sender->chunks == 0 && view->batch_count > 0 && sender->stand_ins[task].needs.time)
             route_times(sender, TP_ENTRY_FIRST_TIMES, view->batches[0]->time,
                         view->batches[0]->count, entry);
-        for (size_t i = 0; i < view->batch_count; i++) route_rows(sender, view->batches[i], entry);
+        if (!route_rows(sender, view, entry, err)) return false;
         route_counts(sender, entry);
         route_times(sender, TP_ENTRY_TIMES, view->recent_times, view->recent_count, entry);
     }
     note_position(sender, decoded);
+    /* Where rows go ahead, their times must follow before the next chunk's rows. */
+    const size_t least_bytes = sender->tenure->alone ? 0 : BLOCK_BYTES;
     for (uint32_t i = 0; i < sender->share_count; i++)
-        if (sender->outboxes[i].entries.size >= BLOCK_BYTES && !send_block(sender, i, false, err))
+        if (sender->outboxes[i].entries.size >= least_bytes && !send_block(sender, i, false, err))
             return false;
     return true;
 }

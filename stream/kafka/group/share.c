@@ -96,15 +96,17 @@ static const tp_input *input_of(const tp_share *share, uint32_t rank) {
     return tp_consumer_input(share->run.source, tp_rank_topic(rank));
 }
 
-static bool add_rows(tp_share *share, const tp_entry *entry, tp_text body, tp_error *err) {
-    tp_task *task = &share->run.tasks[entry->task];
-    if (!tp_entry_unpack(entry, body, &task->op->needs, &share->unpacker))
-        return fail_damaged(share, err);
-    tp_batch *batch = share->unpacker.batch;
+bool tp_share_take_rows(tp_share *share, const tp_entry *entry, tp_batch *batch, tp_error *err) {
     batch->input = input_of(share, entry->rank);
     batch->partition = tp_rank_partition(entry->rank);
-    task->ledger.used += batch->count;
+    share->run.tasks[entry->task].ledger.used += batch->count;
     return tp_stage_add(share->stage, entry->task, batch, err);
+}
+
+static bool add_rows(tp_share *share, const tp_entry *entry, tp_text body, tp_error *err) {
+    if (!tp_entry_unpack(entry, body, &share->run.tasks[entry->task].op->needs, &share->unpacker))
+        return fail_damaged(share, err);
+    return tp_share_take_rows(share, entry, share->unpacker.batch, err);
 }
 
 static bool read_entry(tp_share *share, tp_text *bytes, tp_error *err) {

@@ -3,6 +3,7 @@
 
 #include "stream/engine/stage.h"
 #include "stream/kafka/fetcher.h"
+#include "stream/kafka/group/block.h"
 #include "stream/kafka/group/tenure.h"
 
 typedef struct tp_share tp_share;
@@ -18,6 +19,9 @@ TP_NODISCARD bool tp_share_read(tp_share *share, bool *worked, tp_error *err);
 bool tp_share_has_read_all(const tp_share *share);
 /* From then on: works on a block as if it came next in the topic. */
 TP_NODISCARD bool tp_share_take_block(tp_share *share, tp_text bytes, tp_error *err);
+/* And on the rows of an entry that was never packed. The rest of their block must follow. */
+TP_NODISCARD bool tp_share_take_rows(tp_share *share, const tp_entry *entry, tp_batch *batch,
+                                     tp_error *err);
 /* Lets time pass. */
 TP_NODISCARD bool tp_share_advance(tp_share *share, tp_error *err);
 TP_NODISCARD bool tp_share_save(tp_share *share, tp_error *err);
