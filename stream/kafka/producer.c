@@ -53,6 +53,8 @@ tp_producer *tp_producer_open(tp_cluster *cluster, const char *transactional_id,
         {"queue.buffering.max.kbytes", "65536"},
         /* A longer one falls out of the CPU's cache. */
         {"queue.buffering.max.messages", transactional ? "5000" : "20000"},
+        /* Nobody sees a transaction's messages before its commit, which sends them at once. */
+        {"linger.ms", transactional ? "20" : "5"},
         transactional ? (tp_setting){"transaction.timeout.ms", "20000"}
                       : (tp_setting){"message.timeout.ms", "0"},
         {transactional ? "transactional.id" : NULL, transactional_id},

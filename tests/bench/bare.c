@@ -14,7 +14,7 @@
 
 #include "stream/kafka/recycler.h"
 
-enum { COMMIT_MS = 100 };
+enum { COMMIT_MS = 500 }; /* As --group on a backlog. */
 
 typedef struct reader {
     tp_recycler *recycler;

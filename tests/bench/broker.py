@@ -110,7 +110,7 @@ class Kafka:
         program = self.bench.tool("bare", "-lrdkafka", borrowed=ALLOCATOR)
         settings = [*COMMON, *(WRITING if mode == "write" else READING)]
         if mode.startswith("relay"):
-            settings += [*WRITING, "retry.backoff.ms=20"]
+            settings += [*WRITING, "retry.backoff.ms=20", "linger.ms=20"]
         address = f"bootstrap.servers={self.broker.address}"
         return [program, mode, topic, str(PARTITIONS), address, *settings]
 

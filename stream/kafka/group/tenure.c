@@ -13,10 +13,6 @@
 #define TRIM_EVERY_NS (5 * TP_SECOND)
 #define DRAIN_AFTER_A_STOP_NS (5 * TP_SECOND)
 
-/* Work on a backlog goes on for this many times as long as the last commit took, up to a heartbeat.
- */
-enum { WORK_PER_COMMIT = 20 };
-
 typedef struct worker {
     tp_tenure tenure;
     tp_membership *membership;
@@ -154,7 +150,6 @@ static void add_input_offsets(const worker *self, tp_partitions *offsets) {
 
 static bool commit(worker *self, tp_error *err) {
     tp_producer *producer = self->tenure.producer;
-    const int64_t began_ns = tp_now_ns(self->context);
     if (self->sending && !tp_sender_save(self->sender, err)) return false;
     for (tp_share **share = self->shares; *share != NULL; share++)
         if (!tp_share_save(*share, err)) return false;
@@ -164,8 +159,7 @@ static bool commit(worker *self, tp_error *err) {
     if (!tp_transaction_commit(producer, offsets, self->membership->generation, err)) return false;
     self->committed_ns = tp_now_ns(self->context);
     self->sent_when_committed = producer->sent;
-    self->pause_ns = CLAMP(WORK_PER_COMMIT * (self->committed_ns - began_ns),
-                           least_pause_ns(&self->tenure), HEARTBEAT_EVERY_NS);
+    self->pause_ns = HEARTBEAT_EVERY_NS; /* Until the input is found to have no backlog. */
     if (self->committed_ns - self->trimmed_ns >= TRIM_EVERY_NS) {
         self->trimmed_ns = self->committed_ns;
         tp_group_job_trim(self->tenure.job, read);
