@@ -29,7 +29,12 @@ struct tp_feed {
     bool parked;                /* Fetching is stopped until parcels are taken. */
     bool unsure;                /* Nothing has come since the start, or a lost connection. */
     int64_t unsure_since_ns;
+    int32_t broker; /* That its last messages came from. */
+    bool sought;    /* Since the queue was emptied. A seek leaves one entry in it. */
+
+    /* Of the latest emptying of its queue. */
     int64_t drained_bytes;
+    bool broker_is_busy;
 };
 
 /* A partition whose queue was full must wait for the request in flight, which the broker holds if
@@ -178,8 +183,26 @@ static void note_failure(tp_feed *feed, const rd_kafka_message_t *message) {
                 feed->partition, feed->next, rd_kafka_message_errstr(message));
 }
 
+/* Whether an answer is still to come from the feed's broker, for another feed. */
+static bool is_broker_busy(const tp_feed *feed) {
+    const GPtrArray *feeds = feed->fetcher->feeds;
+    for (size_t i = 0; i < feeds->len; i++) {
+        const tp_feed *other = feeds->pdata[i];
+        if (other != feed && other->queue != NULL && !other->parked && !other->unsure &&
+            other->line == feed->line && other->broker == feed->broker &&
+            rd_kafka_queue_length(other->queue) <= other->sought)
+            return true;
+    }
+    return false;
+}
+
 static void on_message(rd_kafka_message_t *message, void *opaque) {
     tp_feed *feed = opaque;
+    /* Only now does librdkafka's thread see the queue as empty. */
+    if (G_UNLIKELY(feed->drained_bytes == 0 && message->len > 0)) {
+        feed->broker = rd_kafka_message_broker_id(message);
+        feed->broker_is_busy = is_broker_busy(feed);
+    }
     feed->drained_bytes += (int64_t)message->len;
     const bool at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (G_UNLIKELY(message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !at_end)) {
@@ -195,8 +218,10 @@ static void on_message(rd_kafka_message_t *message, void *opaque) {
 }
 
 /* A seek makes librdkafka fetch at once, and report the partition's end anew. Without one it would
- * rest for up to a second after a full queue. */
-static void fetch_afresh(const tp_feed *feed) {
+ * rest after a full queue: until its broker's next answer, or for up to a second. But a seek also
+ * throws away a fetch that has begun. */
+static void fetch_afresh(tp_feed *feed) {
+    feed->sought = !feed->parked;
     if (!feed->parked) rd_kafka_seek(feed->topic, feed->partition, feed->next, 0);
 }
 
@@ -204,6 +229,7 @@ static void fetch_afresh(const tp_feed *feed) {
 static bool empty_queue(tp_feed *feed) {
     if (rd_kafka_queue_length(feed->queue) == 0) return false;
     feed->drained_bytes = 0;
+    feed->sought = feed->broker_is_busy = false;
     const int count = rd_kafka_consume_callback_queue(feed->queue, 0, on_message, feed);
     return count >= feed->line->queue_limit_messages ||
            feed->drained_bytes >= feed->line->queue_limit_bytes;
@@ -242,7 +268,7 @@ static void drain(tp_feed *feed) {
         move_to(feed, fetcher->home);
     else if (feed->line != fetcher->express && was_full && !feed->at_end && feed->next < feed->end)
         move_to(feed, fetcher->express);
-    else if (was_full)
+    else if (was_full && !feed->broker_is_busy)
         fetch_afresh(feed);
 }
 
