@@ -83,7 +83,7 @@ static tp_columns with_added(const tp_carrier *carrier, const tp_columns *column
     if (carrier->renamed != NULL) rename_namesakes(carrier, (tp_text *)space->data, columns->count);
     for (uint32_t i = 0; i < carrier->added_count; i++)
         tp_buffer_append(space, (tp_text[]){tp_text_of(carrier->added[i])}, sizeof(tp_text));
-    return (tp_columns){(tp_text *)space->data, columns->count + carrier->added_count, false};
+    return (tp_columns){(tp_text *)space->data, .count = columns->count + carrier->added_count};
 }
 
 static bool begin(tp_carrier *carrier, tp_output *out, tp_error *err) {

@@ -187,7 +187,7 @@ static bool begin(const latest *self, GArray *shown, tp_output *out, tp_error *e
             return tp_refuse(err, "--select: the results have no %s", tp_quote(names[i]).text);
         g_array_append_val(shown, column);
     }
-    return out->sink->type->begin(out->sink, &(tp_columns){names, count, false}, false, err);
+    return out->sink->type->begin(out->sink, &(tp_columns){names, .count = count}, false, err);
 }
 
 static bool write_rows(latest *self, tp_output *out, tp_error *err) {

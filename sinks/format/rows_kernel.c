@@ -184,18 +184,21 @@ TP_INLINE bool is_short_plain_number(tp_cell cell) {
     return ((others & ~inner_points) | (others & (others - 1)) | padded) == 0;
 }
 
-/* NULL if the cell needs the general case. */
+/* These two give NULL if the text needs the general case. */
+TP_INLINE char *put_short_string(char *at, tp_text text) {
+    if (text.size >= TP_VECTOR_BYTES) return NULL;
+    *at++ = '"';
+    copy_vector(at, text.data);
+    at[text.size] = '"';
+    return is_plain(text.data, text.size, JSON) ? at + text.size + 1 : NULL;
+}
+
 TP_INLINE char *put_short_value(char *at, tp_cell cell) {
     if (cell.size == 0) return mempcpy(at, "null", 4);
+    if (cell.kind == TP_CELL_TEXT) return put_short_string(at, tp_cell_text(cell));
     if (cell.size >= TP_VECTOR_BYTES) return NULL;
-    if (cell.kind != TP_CELL_TEXT) {
-        copy_vector(at, cell.data);
-        return is_short_plain_number(cell) ? at + cell.size : NULL;
-    }
-    *at++ = '"';
     copy_vector(at, cell.data);
-    at[cell.size] = '"';
-    return is_plain(cell.data, cell.size, JSON) ? at + cell.size + 1 : NULL;
+    return is_short_plain_number(cell) ? at + cell.size : NULL;
 }
 
 /* Not 0 if a byte of `word` needs escaping in JSON. */
@@ -213,7 +216,7 @@ TP_INLINE uint64_t copy_word(char *to, const char *from, size_t size) {
     return special_in_word(word);
 }
 
-/* Names have no padding, so the last step overlaps the one before. */
+/* Names may have no padding, so the last step overlaps the one before. */
 TP_INLINE bool copy_plain_text(char *to, tp_text text) {
     uint64_t special = 0;
     if (text.size >= 8) {
@@ -258,15 +261,22 @@ static void write_json(const tp_format *format, const tp_row *row, tp_buffer *ou
     const tp_columns *own_columns = row->columns;
     const char *labels = format->labels.data;
     const uint32_t *label_start = format->label_start;
-    const size_t count = row->count, room = format->labels.size + (count + 1) * SHORT_CELL_ROOM;
+    const size_t count = row->count;
+    const size_t room = format->labels.size + (2 * count + 1) * SHORT_CELL_ROOM;
+    const tp_text *names = own_columns != NULL ? own_columns->names : NULL;
+    const bool padded = own_columns != NULL && own_columns->padded;
     char *at = tp_buffer_reserve(out, room);
     *at++ = '{';
     for (size_t i = 0; i < count; i++) {
         const tp_cell cell = cells[i];
         if (own_columns != NULL) {
-            out->size = (size_t)(at - out->data);
-            append_string(out, own_columns->names[cell.column]);
-            at = tp_buffer_reserve(out, 2 * (size_t)SHORT_CELL_ROOM);
+            char *end = padded ? put_short_string(at, names[cell.column]) : NULL;
+            if (end == NULL) {
+                out->size = (size_t)(at - out->data);
+                append_string(out, names[cell.column]);
+                end = tp_buffer_reserve(out, room);
+            }
+            at = end;
             *at++ = ':';
         } else {
             const size_t size = label_start[i + 1] - label_start[i];

@@ -36,6 +36,7 @@ typedef struct tp_columns {
     const tp_text *names;
     uint32_t count;
     bool numbered; /* The names are positions that nobody asked for: there was no header. */
+    bool padded;   /* The names are, as cells are. */
 } tp_columns;
 
 TP_INLINE tp_text tp_text_of(const char *string) { return (tp_text){string, strlen(string)}; }

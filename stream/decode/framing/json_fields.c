@@ -45,6 +45,7 @@ void tp_json_fields_start(tp_json_fields *fields, const tp_columns *wanted, char
                           tp_arena *arena) {
     fields->fields.size = fields->names.size = fields->numbered.size = 0;
     fields->columns.count = fields->records = 0;
+    fields->columns.padded = true;
     tp_keys_free(&fields->dotted);
     fields->links = (tp_json_links){0};
     fields->wanted = wanted;

@@ -235,7 +235,7 @@ static void bind_shown(binder *b) {
     }
     const bool numbers_asked_for = b->plan->least_number > 0 || b->plan->settings->header == TP_NO;
     const bool unnamed = selected == 0 && b->catalog.table->columns.numbered && !numbers_asked_for;
-    binding->shown_names = (tp_columns){names, count, unnamed};
+    binding->shown_names = (tp_columns){names, count, .numbered = unnamed};
     keep_as_text(b, binding->shown, count);
 }
 

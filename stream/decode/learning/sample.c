@@ -63,7 +63,7 @@ static tp_lesson unclear_at(const sample *s, tp_binding *binding, uint32_t row, 
 static tp_columns fields_of(const sample *s, const tp_columns *known) {
     const tp_columns all = s->page->fields.columns;
     tp_text *names = tp_arena_new(&s->page->arena, tp_text, known->count + all.count);
-    tp_columns fields = {names, known->count, false};
+    tp_columns fields = {names, .count = known->count};
     for (uint32_t i = 0; i < known->count; i++) names[i] = known->names[i];
     bool *seen = g_new0(bool, all.count);
     for (guint i = 0; i < s->parts->len; i++) {
