@@ -57,7 +57,7 @@ static bool add(tp_operator *op, unsigned lane, tp_batch *batch, tp_output *out,
     if (!op->parallel) return tp_tiered_rows_add(self->rows, batch, groups, out, err);
     tp_output noting = *out;
     if (out->notes == NULL) noting.notes = &self->notes;
-    tp_tiered_rows_note(self->rows, lane, batch, groups, &noting);
+    if (!tp_tiered_rows_note(self->rows, lane, batch, groups, &noting, err)) return false;
     if (out->notes != NULL) return true;
     const tp_text notes = tp_buffer_text(&self->notes);
     self->notes.size = 0;

@@ -70,7 +70,7 @@ static bool collect(tp_numbering *self, tp_error *err) {
     for (size_t from = 0, until; tp_text_take(&ends, &until, sizeof until); from = until) {
         const tp_text block = {self->numbers.data + from * sizeof(uint32_t),
                                (until - from) * sizeof(uint32_t)};
-        if (!tp_spool_add(self->spool, block, err)) return false;
+        if (!tp_spool_add(self->spool, block, NULL, err)) return false;
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include "operators/tiers/levels.h"
 #include "operators/tiers/openings.h"
 #include "stream/core/pack.h"
+#include "stream/sort/rack.h"
 #include "stream/sort/scratch.h"
 #include "stream/sort/shelf.h"
 
@@ -11,10 +12,11 @@ enum { MOST_ADDED = 3, RANK_CHARS = 20 };
 struct tp_tiered_rows {
     const tp_tiers_plan *plan;
     tp_levels *levels;
-    tp_shelf *shelf;
-    tp_numbering *numbering; /* Has a block for each of the shelf's. */
+    tp_shelf *shelf;         /* The rows lie here as cells, */
+    tp_rack *rack;           /* or here as openings. */
+    tp_numbering *numbering; /* Has a block for each of theirs. */
     GArray *segment_ends;    /* Of size_t: the block that follows each. */
-    tp_batch *noted;         /* NULL unless the shelf has openings. */
+    tp_batch *noted;         /* NULL unless there are openings. */
     tp_endings endings;
     tp_openings_finisher *finish;
 
@@ -32,6 +34,7 @@ tp_tiered_rows *tp_tiered_rows_create(const tp_tiers_plan *plan) {
                          .numbering = numbering,
                          .levels = tp_levels_create(&plan->cuts, numbering, memory_bytes / 2),
                          .shelf = tp_shelf_create(&plan->kept, memory_bytes / 8, plan->setup.lanes),
+                         .rack = tp_rack_create(memory_bytes / 8, plan->setup.lanes),
                          .segment_ends = g_array_new(false, false, sizeof(size_t))};
     return rows;
 }
@@ -41,6 +44,7 @@ void tp_tiered_rows_destroy(tp_tiered_rows *rows) {
     tp_levels_destroy(rows->levels);
     tp_numbering_destroy(rows->numbering);
     tp_shelf_destroy(rows->shelf);
+    tp_rack_destroy(rows->rack);
     tp_batch_destroy(rows->noted);
     tp_buffer_free(&rows->endings.text);
     g_array_unref(rows->segment_ends);
@@ -64,25 +68,22 @@ static bool drop_mixed(const tp_tiered_rows *rows, tp_batch *batch, const uint16
 }
 
 static bool note_segment_end(tp_tiered_rows *rows, tp_error *err) {
-    size_t blocks;
-    if (!tp_shelf_close_block(rows->shelf, &blocks, err)) return false;
+    size_t blocks = tp_rack_count(rows->rack);
+    if (rows->noted == NULL && !tp_shelf_close_block(rows->shelf, &blocks, err)) return false;
     g_array_append_val(rows->segment_ends, blocks);
     return tp_numbering_end_block(rows->numbering, NULL, err);
 }
 
+static bool make_room_for_levels(tp_tiered_rows *rows, tp_error *err) {
+    return !tp_levels_are_full(rows->levels) ||
+           (note_segment_end(rows, err) && tp_levels_end_segment(rows->levels, err));
+}
+
 static bool count_levels(tp_tiered_rows *rows, tp_batch *batch, const tp_cell *groups,
                          tp_output *out, tp_error *err) {
-    if (tp_levels_are_full(rows->levels) &&
-        !(note_segment_end(rows, err) && tp_levels_end_segment(rows->levels, err)))
-        return false;
     uint16_t kept[TP_BATCH_ROWS];
     const uint32_t count = tp_levels_count(rows->levels, batch, groups, kept);
     return count == batch->count || drop_mixed(rows, batch, kept, count, out, err);
-}
-
-static bool follow_shelf(tp_tiered_rows *rows, tp_pool *pool, tp_error *err) {
-    return tp_shelf_has_open_block(rows->shelf) ||
-           tp_numbering_end_block(rows->numbering, pool, err);
 }
 
 static void count_unpriced(const tp_batch *batch, tp_ledger *ledger) {
@@ -95,12 +96,15 @@ static void count_unpriced(const tp_batch *batch, tp_ledger *ledger) {
 bool tp_tiered_rows_add(tp_tiered_rows *rows, tp_batch *batch, const tp_cell *groups,
                         tp_output *out, tp_error *err) {
     count_unpriced(batch, out->ledger);
-    return count_levels(rows, batch, groups, out, err) && tp_shelf_put(rows->shelf, batch, err) &&
-           follow_shelf(rows, out->pool, err);
+    return make_room_for_levels(rows, err) && count_levels(rows, batch, groups, out, err) &&
+           tp_shelf_put(rows->shelf, batch, err) &&
+           (tp_shelf_has_open_block(rows->shelf) ||
+            tp_numbering_end_block(rows->numbering, out->pool, err));
 }
 
-/*   note   note_head | prices | rows packed with their groups as keys | openings */
+/*   note   note_head | prices | rows packed with their groups as keys */
 typedef struct note_head {
+    tp_ticket block; /* That has the openings. */
     const tp_input *input;
     int32_t partition;
     uint32_t count;
@@ -114,21 +118,25 @@ static tp_needs packed_parts(note_head head) {
                       .place = head.has_currencies};
 }
 
-void tp_tiered_rows_note(const tp_tiered_rows *rows, unsigned lane, tp_batch *batch,
-                         const tp_cell *groups, tp_output *out) {
-    if (batch->count == 0) return;
+bool tp_tiered_rows_note(const tp_tiered_rows *rows, unsigned lane, tp_batch *batch,
+                         const tp_cell *groups, tp_output *out, tp_error *err) {
+    if (batch->count == 0) return true;
+    tp_ticket ticket;
+    tp_buffer *openings = tp_rack_block(rows->rack, lane, out->notes->size > 0, &ticket, err);
+    if (openings == NULL) return false;
     count_unpriced(batch, out->ledger);
     uint32_t currency_sizes = 0;
     for (uint32_t row = 0; row < batch->count; row++) currency_sizes |= batch->currency[row].size;
-    const note_head head = {batch->input, batch->partition, batch->count, groups != NULL,
-                            currency_sizes != 0};
+    const note_head head = {ticket,       batch->input,   batch->partition,
+                            batch->count, groups != NULL, currency_sizes != 0};
     const tp_needs parts = packed_parts(head);
     if (groups != NULL) memmove(batch->key, groups, head.count * sizeof *groups);
     tp_buffer_append(out->notes, &head, sizeof head);
     tp_buffer_append(out->notes, batch->price, head.count * sizeof *batch->price);
     if (head.has_groups || head.has_currencies)
         tp_pack_rows(batch, 0, head.count, &parts, out->notes);
-    tp_openings_make(rows->plan->carrier, lane, batch, out->sink, out->notes);
+    tp_openings_make(rows->plan->carrier, lane, batch, out->sink, openings);
+    return true;
 }
 
 static bool unpack_note(note_head head, tp_text *notes, tp_batch *batch) {
@@ -144,14 +152,22 @@ static bool unpack_note(note_head head, tp_text *notes, tp_batch *batch) {
     return ok;
 }
 
+/* A segment can end only where a block does. */
+static bool enter_block(tp_tiered_rows *rows, tp_ticket block, tp_pool *pool, tp_error *err) {
+    if (tp_rack_is_last(rows->rack, block)) return true;
+    if (!tp_numbering_end_block(rows->numbering, pool, err) || !make_room_for_levels(rows, err))
+        return false;
+    tp_rack_enlist(rows->rack, block);
+    return true;
+}
+
 bool tp_tiered_rows_take_notes(tp_tiered_rows *rows, tp_text notes, tp_pool *pool, tp_error *err) {
     if (rows->noted == NULL) rows->noted = tp_batch_create();
     tp_batch *batch = rows->noted;
     for (note_head head; tp_text_take(&notes, &head, sizeof head);) {
         if (!unpack_note(head, &notes, batch)) return tp_scratch_fail_damaged(err);
-        if (!count_levels(rows, batch, head.has_groups ? batch->key : NULL, NULL, err) ||
-            !tp_shelf_put_bytes(rows->shelf, tp_openings_take(&notes), err) ||
-            !follow_shelf(rows, pool, err))
+        if (!enter_block(rows, head.block, pool, err) ||
+            !count_levels(rows, batch, head.has_groups ? batch->key : NULL, NULL, err))
             return false;
     }
     return true;
@@ -184,7 +200,7 @@ static bool write_batch(void *state, unsigned lane, tp_batch *batch, G_GNUC_UNUS
 static bool write_openings(const writing *to, size_t block, unsigned lane, tp_error *err) {
     const tp_tiered_rows *rows = to->rows;
     tp_text openings;
-    if (!tp_shelf_read_bytes(rows->shelf, block, lane, &openings, err)) return false;
+    if (!tp_rack_read(rows->rack, block, lane, &openings, err)) return false;
     rows->finish(openings, to->levels, rows->standings, &rows->endings, to->out->block);
     return true;
 }
@@ -211,7 +227,8 @@ bool tp_tiered_rows_write(tp_tiered_rows *rows, const char *status, tp_output *o
         rows->finish = TP_KERNEL_PICK(kernel, tp_openings_finish);
     }
     g_strlcpy(rows->status, status, TP_PADDING);
-    if (!note_segment_end(rows, err) || !tp_levels_rank(rows->levels, err) ||
+    if (!tp_rack_close(rows->rack, err) || !note_segment_end(rows, err) ||
+        !tp_levels_rank(rows->levels, err) ||
         (heading != NULL && !tp_carrier_offer(rows->plan->carrier, heading, out, err)))
         return false;
     for (guint i = 0; i < rows->segment_ends->len; i++) {

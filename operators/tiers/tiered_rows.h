@@ -25,8 +25,8 @@ TP_NODISCARD bool tp_tiered_rows_add(tp_tiered_rows *rows, tp_batch *batch, cons
                                      tp_output *out, tp_error *err);
 /* Instead of that, in a finite run whose sink has begun and splices: any lane may make notes of a
  * batch, which changes it, and the engine's thread takes the notes in input order. */
-void tp_tiered_rows_note(const tp_tiered_rows *rows, unsigned lane, tp_batch *batch,
-                         const tp_cell *groups, tp_output *out);
+TP_NODISCARD bool tp_tiered_rows_note(const tp_tiered_rows *rows, unsigned lane, tp_batch *batch,
+                                      const tp_cell *groups, tp_output *out, tp_error *err);
 TP_NODISCARD bool tp_tiered_rows_take_notes(tp_tiered_rows *rows, tp_text notes, tp_pool *pool,
                                             tp_error *err);
 

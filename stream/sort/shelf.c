@@ -87,16 +87,6 @@ uint64_t tp_shelf_first_number(const tp_shelf *shelf, size_t block) {
     return g_array_index(shelf->first_numbers, uint64_t, block);
 }
 
-bool tp_shelf_put_bytes(tp_shelf *shelf, tp_text bytes, tp_error *err) {
-    tp_buffer_append(tp_spool_open_block(shelf->spool), bytes.data, bytes.size);
-    return tp_spool_close_if_full(shelf->spool, err);
-}
-
-bool tp_shelf_read_bytes(tp_shelf *shelf, size_t block, unsigned lane, tp_text *bytes,
-                         tp_error *err) {
-    return tp_spool_read(shelf->spool, block, &shelf->lanes[lane].space, bytes, err);
-}
-
 static tp_batch *reopen(tp_shelf *shelf, unsigned lane, uint32_t origin) {
     shelf_lane *own = &shelf->lanes[lane];
     if (own->batch == NULL) own->batch = tp_batch_create();
@@ -111,7 +101,7 @@ tp_batch *tp_shelf_heading(tp_shelf *shelf) {
 bool tp_shelf_read(tp_shelf *shelf, size_t block, unsigned lane, tp_shelf_visit *visit, void *state,
                    tp_error *err) {
     tp_text rest;
-    if (!tp_shelf_read_bytes(shelf, block, lane, &rest, err)) return false;
+    if (!tp_spool_read(shelf->spool, block, &shelf->lanes[lane].space, &rest, err)) return false;
     for (batch_head head; tp_text_take(&rest, &head, sizeof head);) {
         tp_batch *batch = reopen(shelf, lane, head.origin);
         batch->number = head.number;

@@ -29,9 +29,3 @@ tp_batch *tp_shelf_heading(tp_shelf *shelf);
 typedef bool tp_shelf_visit(void *state, unsigned lane, tp_batch *batch, tp_error *err);
 TP_NODISCARD bool tp_shelf_read(tp_shelf *shelf, size_t block, unsigned lane, tp_shelf_visit *visit,
                                 void *state, tp_error *err);
-
-/* Instead of all batches, a shelf may keep rows in the caller's own form. A block is then pieces as
- * they were put, padded, and valid until the lane reads another. */
-TP_NODISCARD bool tp_shelf_put_bytes(tp_shelf *shelf, tp_text bytes, tp_error *err);
-TP_NODISCARD bool tp_shelf_read_bytes(tp_shelf *shelf, size_t block, unsigned lane, tp_text *bytes,
-                                      tp_error *err);

@@ -1,5 +1,5 @@
 /* Blocks of bytes kept for later: in memory while they fit, then in temporary files.
- * Threads: one adds; once that is over, any may read. */
+ * Threads: one has the open block, but any may add; once that is over, any may read. */
 #pragma once
 
 #include "stream/core/buffer.h"
@@ -14,10 +14,12 @@ void tp_spool_destroy(tp_spool *spool);
 tp_buffer *tp_spool_open_block(tp_spool *spool);
 /* Adds that block, unless it is empty. */
 TP_NODISCARD bool tp_spool_close_block(tp_spool *spool, tp_error *err);
-/* The same, if it has grown to a size that is cheap to write and suits tp_output_parts. */
+/* A size that is cheap to write and suits tp_output_parts. */
+size_t tp_spool_block_bytes(const tp_spool *spool);
+/* Adds that block if it has grown to that size. */
 TP_NODISCARD bool tp_spool_close_if_full(tp_spool *spool, tp_error *err);
-/* Copies a whole block. */
-TP_NODISCARD bool tp_spool_add(tp_spool *spool, tp_text block, tp_error *err);
+/* Copies a whole block. `index` may be NULL. */
+TP_NODISCARD bool tp_spool_add(tp_spool *spool, tp_text block, size_t *index, tp_error *err);
 size_t tp_spool_count(const tp_spool *spool);
 /* Once for each block. It is padded, and may lie in `space`. */
 TP_NODISCARD bool tp_spool_read(const tp_spool *spool, size_t index, tp_buffer *space,
