@@ -17,6 +17,7 @@ GROUPS: dict[str, Mapping[str, Case]] = {
     "windows": versus.WINDOWS,
     "files": versus.FILES,
     "shapes": versus.SHAPES,
+    "mixed": versus.MIXED,
     "small": versus.SMALL,
     "options": alone.OPTIONS,
     "growth": alone.GROWTH,

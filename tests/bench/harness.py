@@ -135,8 +135,8 @@ class Bench:
     def input(self, data: Data) -> Path:
         """The file or folder that holds `data`, made when first asked for."""
         name = "-".join(self.arguments(data)).replace("=", "")
-        if not data.has("files"):
-            name = ".".join(filter(None, [name, data.extension, data.packing]))
+        extension = "" if data.has("files") else data.extension
+        name = ".".join(filter(None, [name, extension, data.packing]))
         path = self.cache / "data" / digest(HERE / "generate.c") / name
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -148,6 +148,10 @@ class Bench:
         if data.has("files"):
             path.mkdir()
             subprocess.run(self.generator(data), cwd=path, check=True)
+            for file in sorted(path.iterdir()) if data.packing else []:
+                with Path(f"{file}.{data.packing}").open("wb") as packed, file.open("rb") as rows:
+                    subprocess.run(PACKERS[data.packing], stdin=rows, stdout=packed, check=True)
+                file.unlink()
             return path
         if data.packing == "zip":
             with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:

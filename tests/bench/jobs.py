@@ -41,7 +41,8 @@ class Job:
 
     @property
     def glob(self) -> str:
-        return f"{self.path}/*.{self.data.extension}" if self.data.has("files") else str(self.path)
+        ending = self.data.packing or self.data.extension
+        return f"{self.path}/*.{ending}" if self.data.has("files") else str(self.path)
 
     @property
     def header(self) -> bool:

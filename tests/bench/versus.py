@@ -123,6 +123,19 @@ SHAPES = {
     "free-text": Versus("avg", TRADES.but(notes=1), 3),
 }
 
+# The other operators, on inputs unlike their main ones.
+MIXED = {
+    "bars-many-keys": Versus("bars", TRADES.but(keys=1_000_000, seconds=120), 3),
+    "bars-shuffled": Versus("bars", TRADES.but(shuffled=1), 3),
+    "highlow-json": Versus("highlow", QUOTES.but(5_000_000, json=1), 3),
+    "rolling-shuffled": Versus("rolling", TRADES.but(keys=100, shuffled=1), 3),
+    "tags-many": Versus("tags", APPS.but(keys=20_000_000), 3),
+    "tiers-all-unlike": Versus("tiers", PRODUCTS.but(decimals=6), 3),
+    "tiers-quoted": Versus("tiers", PRODUCTS.but(quoted=1), 3),
+    "2000-partitions": Versus("partitions", TRADES.but(5_000_000), 2),
+    "gzip-files": Versus("avg", replace(TRADES.but(files=20), packing="gz"), 2),
+}
+
 
 def small(case: Versus) -> Case:
     data = case.data.but(100_000, files=50) if case.data.has("files") else case.data.but(100_000)
