@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 
 from tests.support import Case
 
@@ -41,6 +42,42 @@ class Threads(Case):
         rows = [f"{key},{1709285400 + n // 400},{n % 89},{n % 7}\n" for n, key in enumerate(keys)]
         self.write("in.csv", "symbol,time,price,size\n" + "".join(rows))
         self.same_on_any_threads("avg in.csv", "bars in.csv", "bars in.csv --memory 4M")
+
+    def test_rows_that_wait_in_bins(self):
+        """Shuffled rows, and panes of many stocks. Times tie, and some are off session."""
+        rng = random.Random(1)
+        for stocks, seconds in [(200, 7200), (20_000, 3)]:
+            rows = [
+                f"S{rng.randrange(stocks)},{1709285400 + rng.randrange(seconds)},{n % 89 + 1}"
+                for n in range(60_000)
+            ]
+            sized = "".join(f"{row},{n % 7}\n" for n, row in enumerate(rows[:40_000]))
+            self.write("a.csv", "symbol,time,price,size\n" + sized)
+            self.write("b.csv", "\n".join(["symbol,time,price", *rows[40_000:], ""]))
+            for line in ["bars --tz UTC --sessions 09:00-11:00", "avg --window 4s --every 2s"]:
+                found = set()
+                for threads, memory in [(1, "1G"), (1, "2M"), (5, "2M")]:
+                    more = ["--threads", threads, "--memory", memory, "--stats", "stats.json"]
+                    text = self.output(*line.split(), "a.csv", "b.csv", *more)
+                    found.add((text, self.read("stats.json")))
+                self.assertEqual(len(found), 1, f"{line} on {stocks} stocks")
+
+    def test_sizes_are_judged_in_input_order_across_the_bins(self):
+        """B's first sizes come before any row waits, and the rest in later chunks."""
+        for stocks, later in [(5000, 4700), (120_000, 1000)]:
+            rows = [f"S{n * 7919 % stocks},1709285400,1,{n % 5}\n" for n in range(120_000)]
+            for sizes, status in [
+                (range(1, 22), 1),
+                ([*range(1, 21), 1, *range(21, 25)], 0),
+                ([9, *range(1, 25)], 0),
+            ]:
+                mixed = list(rows)
+                for n, size in enumerate(sizes):
+                    mixed[n if n < 3 else (n - 25) * later] = f"B,1709285400,1,{size}\n"
+                self.write("in.csv", "symbol,time,price,size\n" + "".join(mixed))
+                done = self.call("bars", "in.csv", "--memory", "4M", "--threads", 3)
+                self.assertEqual(done.returncode, status, done.stderr)
+                self.assertEqual("in.csv: the size of 'B'" in done.stderr, status == 1)
 
     def test_tags_and_tiers(self):
         self.sample("posts", "posts.jsonl")

@@ -41,6 +41,7 @@ tp_exchange *tp_exchange_create(const tp_fold *fold, unsigned lanes, size_t memo
 }
 
 void tp_exchange_destroy(tp_exchange *self) {
+    if (self == NULL) return;
     for (unsigned lane = 0; lane < self->lanes; lane++)
         for (parcel *first; (first = self->inboxes[lane]) != NULL; g_free(first))
             self->inboxes[lane] = first->next;

@@ -10,7 +10,7 @@ typedef struct tp_exchange tp_exchange;
 
 /* States that are on their way take no more than `memory_bytes`. */
 tp_exchange *tp_exchange_create(const tp_fold *fold, unsigned lanes, size_t memory_bytes);
-void tp_exchange_destroy(tp_exchange *self);
+void tp_exchange_destroy(tp_exchange *self); /* Accepts NULL. */
 
 /* For a table that is about to leave its open pane. May also receive. */
 void tp_exchange_leave(tp_exchange *self, unsigned lane, tp_table *table);

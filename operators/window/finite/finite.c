@@ -1,6 +1,10 @@
 /* A fold over finite input: rows come in any order on any lane, and results at the end. */
+#include <pthread.h>
+
+#include "operators/window/finite/bins.h"
 #include "operators/window/finite/exchange.h"
 #include "operators/window/finite/judge.h"
+#include "operators/window/finite/outlook.h"
 #include "operators/window/finite/results.h"
 #include "operators/window/finite/walker.h"
 
@@ -8,6 +12,9 @@ typedef struct lane_state {
     tp_printer printer;
     tp_witness witness;
     uint64_t last_order;
+    tp_outlook outlook;
+    bool is_binning;
+    tp_ledger ledger; /* Of the rows from bins. */
 } __attribute__((aligned(64))) lane_state;
 
 typedef struct finite_fold {
@@ -17,7 +24,13 @@ typedef struct finite_fold {
     lane_state *lanes;
     tp_exchange *exchange;
     tp_judge *judge;
+    /* The batches that go to bins are all later in the input than those that do not. */
+    pthread_mutex_t binning_lock;
+    uint64_t added_until; /* The number after that of the latest batch to go to a table. */
+    _Atomic(tp_row_bins *) bins;
 } finite_fold;
+
+static size_t bin_bytes(const finite_fold *self) { return self->gather.plan.memory_bytes / 16; }
 
 static bool finite_start(tp_operator *op, tp_output *out, tp_error *err) {
     return tp_printer_begin(&((finite_fold *)op)->folding, false, out->sink, err);
@@ -36,10 +49,15 @@ static bool make_room(finite_fold *self, unsigned number, const tp_batch *batch,
     return true;
 }
 
+static void charge(finite_fold *self) {
+    self->gather.charged_bytes =
+        tp_judge_bytes(self->judge) + (self->bins != NULL ? bin_bytes(self) : 0);
+}
+
 static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
     finite_fold *self = (finite_fold *)op;
     const bool ok = tp_judge_read(self->judge, notes, err);
-    self->gather.charged_bytes = tp_judge_bytes(self->judge);
+    charge(self);
     return ok;
 }
 
@@ -48,7 +66,8 @@ static void add_rows(finite_fold *self, unsigned lane, const tp_batch *batch, co
     const tp_fold *fold = self->folding.fold;
     tp_table *table = &self->gather.lanes[lane].table;
     /* Nor may a message's rows go to different lanes. */
-    const bool hands_over = !(self->op.needs.order && batch->input->is_topic);
+    const bool hands_over =
+        self->exchange != NULL && !(self->op.needs.order && batch->input->is_topic);
     void *states[TP_BATCH_ROWS];
     uint16_t filling[TP_BATCH_ROWS];
     for (uint32_t from = 0, until; from < batch->count; from = until) {
@@ -65,12 +84,11 @@ static void add_rows(finite_fold *self, unsigned lane, const tp_batch *batch, co
     }
 }
 
-static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_output *out,
-                       tp_error *err) {
-    finite_fold *self = (finite_fold *)op;
+static bool add_to_table(finite_fold *self, unsigned number, tp_batch *batch, tp_ledger *ledger,
+                         tp_buffer *notes, tp_error *err) {
     lane_state *lane = &self->lanes[number];
     int64_t panes[TP_BATCH_ROWS];
-    tp_grid_place_batch(lane->printer.edges.grid, batch, &op->needs, out->ledger, panes);
+    tp_grid_place_batch(lane->printer.edges.grid, batch, &self->op.needs, ledger, panes);
     if (batch->count == 0) return true;
     lane->printer.edges.zoned |= batch->zoned;
     if (!make_room(self, number, batch, err)) return false;
@@ -78,13 +96,90 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
     uint32_t ids[TP_BATCH_ROWS];
     tp_keys_intern(&table->keys, batch->key, batch->count, ids);
     add_rows(self, number, batch, ids, panes);
-    if (!self->folding.refuses_totals || !batch->has_size) return true;
+    if (self->folding.refuses_totals && batch->has_size)
+        tp_witness_note(&lane->witness, batch, ids, tp_keys_limit(&table->keys), notes);
+    return true;
+}
 
+static void start_binning(finite_fold *self) {
+    pthread_mutex_lock(&self->binning_lock);
+    if (self->bins == NULL && tp_judge_pin(self->judge))
+        self->bins = tp_row_bins_create(&self->op.needs, self->gather.plan.lanes, bin_bytes(self));
+    pthread_mutex_unlock(&self->binning_lock);
+}
+
+static bool goes_to_bins(finite_fold *self, lane_state *lane, const tp_batch *batch) {
+    if (lane->is_binning) return true;
+    const bool same_message = self->op.needs.order && batch->order[0] == lane->last_order;
+    pthread_mutex_lock(&self->binning_lock);
+    lane->is_binning = self->bins != NULL && batch->number >= self->added_until && !same_message;
+    if (!lane->is_binning) self->added_until = MAX(self->added_until, batch->number + 1);
+    pthread_mutex_unlock(&self->binning_lock);
+    return lane->is_binning;
+}
+
+static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_output *out,
+                       tp_error *err) {
+    finite_fold *self = (finite_fold *)op;
+    lane_state *lane = &self->lanes[number];
+    if (batch->count == 0) return true;
+    if (goes_to_bins(self, lane, batch)) return tp_row_bins_put(self->bins, number, batch, err);
     tp_buffer own = {0};
-    tp_witness_note(&lane->witness, batch, ids, tp_keys_limit(&table->keys),
-                    out->notes != NULL ? out->notes : &own);
-    const bool ok = own.size == 0 || finite_review(op, tp_buffer_text(&own), err);
+    const bool ok = add_to_table(self, number, batch, out->ledger,
+                                 out->notes != NULL ? out->notes : &own, err) &&
+                    (own.size == 0 || finite_review(op, tp_buffer_text(&own), err));
     tp_buffer_free(&own);
+    if (tp_outlook_is_bleak(&lane->outlook, &self->gather.lanes[number].table, batch->count,
+                            tp_gather_share_bytes(&self->gather)))
+        start_binning(self);
+    return ok;
+}
+
+typedef struct emptying {
+    finite_fold *fold;
+    atomic_size_t *next_bin;
+    unsigned lane;
+    tp_judge *judge; /* Of the bin in hand. */
+    tp_buffer notes;
+} emptying;
+
+static bool add_binned(void *state, tp_batch *batch, tp_error *err) {
+    emptying *self = state;
+    self->notes.size = 0;
+    return add_to_table(self->fold, self->lane, batch, &self->fold->lanes[self->lane].ledger,
+                        &self->notes, err) &&
+           tp_judge_read(self->judge, tp_buffer_text(&self->notes), err);
+}
+
+static bool close_bins(void *state, size_t lane, tp_error *err) {
+    return tp_row_bins_close(((finite_fold *)state)->bins, (unsigned)lane, err);
+}
+
+static bool empty_bins_into(void *state, size_t lane, tp_error *err) {
+    emptying self = *(emptying *)state;
+    finite_fold *fold = self.fold;
+    self.lane = (unsigned)lane;
+    bool ok = true;
+    for (size_t bin; ok && (bin = atomic_fetch_add(self.next_bin, 1)) < TP_ROW_BINS;) {
+        tp_table_empty_index(&fold->gather.lanes[lane].table);
+        self.judge = tp_judge_create(bin_bytes(fold) / fold->gather.plan.lanes, fold->judge);
+        ok = tp_row_bins_read(fold->bins, bin, add_binned, &self, err) &&
+             tp_judge_finish(self.judge, err);
+        tp_judge_destroy(self.judge);
+    }
+    tp_buffer_free(&self.notes);
+    return ok;
+}
+
+static bool empty_bins(finite_fold *self, tp_output *out, tp_error *err) {
+    const unsigned lanes = self->gather.plan.lanes;
+    charge(self);
+    atomic_size_t next_bin = 0;
+    const bool ok = tp_pool_try_each(out->pool, lanes, close_bins, self, err) &&
+                    tp_pool_try_each(out->pool, lanes, empty_bins_into,
+                                     &(emptying){self, .next_bin = &next_bin}, err);
+    for (unsigned i = 0; i < lanes; i++) tp_ledger_add(out->ledger, &self->lanes[i].ledger);
+    tp_row_bins_destroy(atomic_exchange(&self->bins, NULL));
     return ok;
 }
 
@@ -92,17 +187,22 @@ static bool finite_finish(tp_operator *op, G_GNUC_UNUSED bool stopped, tp_output
                           tp_error *err) {
     finite_fold *self = (finite_fold *)op;
     const unsigned lanes = self->gather.plan.lanes;
+    for (unsigned i = 0; i < lanes; i++) {
+        tp_witness_free(&self->lanes[i].witness);
+        tp_exchange_receive(self->exchange, i, &self->gather.lanes[i].table);
+    }
+    g_clear_pointer(&self->exchange, tp_exchange_destroy);
+    if (!tp_judge_finish(self->judge, err) || (self->bins != NULL && !empty_bins(self, out, err)))
+        return false;
+    g_clear_pointer(&self->judge, tp_judge_destroy);
     g_autofree tp_printer **printers = g_new(tp_printer *, lanes);
     bool zoned = false;
     for (unsigned i = 0; i < lanes; i++) {
         printers[i] = &self->lanes[i].printer;
         zoned |= printers[i]->edges.zoned;
         tp_witness_free(&self->lanes[i].witness);
-        tp_exchange_receive(self->exchange, i, &self->gather.lanes[i].table);
     }
     for (unsigned i = 0; i < lanes; i++) printers[i]->edges.zoned = zoned;
-    if (!tp_judge_finish(self->judge, err)) return false;
-    g_clear_pointer(&self->judge, tp_judge_destroy);
     return tp_gather_sort(&self->gather, out->pool, err) &&
            tp_results_write(&self->gather, printers, out, err);
 }
@@ -115,6 +215,7 @@ static void finite_destroy(tp_operator *op) {
     }
     g_aligned_free(self->lanes);
     tp_exchange_destroy(self->exchange);
+    tp_row_bins_destroy(self->bins);
     tp_judge_destroy(self->judge);
     tp_gather_free(&self->gather);
     g_free(self);
@@ -142,6 +243,7 @@ tp_operator *tp_finite_fold_create(const tp_folding *folding, const tp_operator_
     *self = (finite_fold){
         .op = {.type = &type, .needs = folding->needs, .parallel = true},
         .folding = *folding,
+        .binning_lock = PTHREAD_MUTEX_INITIALIZER,
         .lanes = g_aligned_alloc0(setup->lanes, sizeof(lane_state), _Alignof(lane_state))};
     const tp_grid_rules *rules = &self->folding.rules;
     for (unsigned i = 0; i < setup->lanes; i++)
@@ -150,6 +252,6 @@ tp_operator *tp_finite_fold_create(const tp_folding *folding, const tp_operator_
     const tp_gather_plan plan = plan_for(folding, setup);
     tp_gather_init(&self->gather, &plan);
     self->exchange = tp_exchange_create(folding->fold, setup->lanes, setup->memory_bytes / 16);
-    self->judge = tp_judge_create(tp_gather_most_charged(&self->gather));
+    self->judge = tp_judge_create(tp_gather_most_charged(&self->gather), NULL);
     return &self->op;
 }

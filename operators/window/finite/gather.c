@@ -60,6 +60,10 @@ static size_t budget_of(const tp_gather *gather) {
     return whole - MIN(gather->charged_bytes, tp_gather_most_charged(gather));
 }
 
+size_t tp_gather_share_bytes(const tp_gather *gather) {
+    return budget_of(gather) / gather->plan.lanes;
+}
+
 static void report(tp_gather *gather, tp_gather_lane *lane, size_t claimed, size_t budget) {
     const size_t more = claimed - lane->reported_bytes;
     const size_t total = atomic_fetch_add(&gather->claimed_bytes, more) + more;

@@ -40,6 +40,9 @@ TP_INLINE size_t tp_gather_most_charged(const tp_gather *gather) {
     return gather->plan.memory_bytes / 16 * 7;
 }
 
+/* What a lane's table may take, if the others take as much. */
+size_t tp_gather_share_bytes(const tp_gather *gather);
+
 /* Empties a lane's table if it is full. */
 TP_NODISCARD bool tp_gather_relieve(tp_gather *gather, unsigned lane, tp_error *err);
 /* Ends the adding. */

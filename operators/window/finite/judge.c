@@ -1,5 +1,7 @@
 #include "operators/window/finite/judge.h"
 
+#include <stdatomic.h>
+
 #include "stream/core/keys.h"
 #include "stream/sort/sort_key.h"
 #include "stream/sort/sorter.h"
@@ -64,7 +66,11 @@ typedef struct __attribute__((packed)) evidence {
     const char *input_name; /* NULL for the streak so far. */
 } evidence;
 
+enum { UNDECIDED, PINNED, PUTTING_OFF };
+
 struct tp_judge {
+    const tp_judge *before;
+    atomic_int course;
     size_t most_bytes, sorter_bytes;
     tp_keys keys;
     tp_buffer streaks; /* By the key's number. */
@@ -74,8 +80,9 @@ struct tp_judge {
     tp_buffer sort_key;
 };
 
-tp_judge *tp_judge_create(size_t memory_bytes) {
+tp_judge *tp_judge_create(size_t memory_bytes, const tp_judge *before) {
     tp_judge *self = g_new0(tp_judge, 1);
+    self->before = before != NULL && before->keys.count > 0 ? before : NULL;
     self->sorter_bytes = memory_bytes / 7 * 2;
     self->most_bytes = MAX(memory_bytes - self->sorter_bytes, LEAST_BYTES);
     return self;
@@ -88,6 +95,23 @@ void tp_judge_destroy(tp_judge *self) {
     tp_sorter_destroy(self->put_off);
     tp_buffer_free(&self->sort_key);
     g_free(self);
+}
+
+static bool choose_course(tp_judge *self, int course) {
+    int chosen = UNDECIDED;
+    return atomic_compare_exchange_strong(&self->course, &chosen, course) || chosen == course;
+}
+
+bool tp_judge_pin(tp_judge *self) { return choose_course(self, PINNED); }
+
+/* Sets the streaks of up to a batch of new stocks. */
+static void inherit(const tp_judge *self, const tp_cell *keys, uint32_t count, tp_streak *streaks) {
+    if (self->before == NULL) return;
+    uint32_t ids[TP_BATCH_ROWS];
+    tp_keys_find(&self->before->keys, keys, count, ids);
+    for (uint32_t i = 0; i < count; i++)
+        if (ids[i] != TP_NO_KEY)
+            streaks[i] = ((const tp_streak *)self->before->streaks.data)[ids[i]];
 }
 
 static size_t held_bytes(const tp_judge *self) {
@@ -132,13 +156,19 @@ static bool put_off_notes(tp_judge *self, const note *const *heads, const tp_cel
 static bool judge_notes(tp_judge *self, const note *const *heads, const tp_cell *keys,
                         uint32_t count, tp_error *err) {
     uint32_t ids[TP_BATCH_ROWS];
+    const uint32_t known = self->keys.count;
     tp_keys_intern(&self->keys, keys, count, ids);
     tp_streak *streaks = streaks_of(&self->streaks, self->keys.count, ids, count);
+    tp_cell new_keys[TP_BATCH_ROWS];
+    for (uint32_t id = known; id < self->keys.count; id++)
+        new_keys[id - known] = tp_keys_cell(&self->keys, id);
+    inherit(self, new_keys, self->keys.count - known, streaks + known);
     for (uint32_t i = 0; i < count; i++)
         if (!streaks[ids[i]].decided &&
             !tp_streak_step(&streaks[ids[i]], heads[i]->size, heads[i]->order))
             return tp_streak_refuse(heads[i]->input_name, keys[i], err);
-    return held_bytes(self) <= self->most_bytes || start_putting_off(self, err);
+    return held_bytes(self) <= self->most_bytes || !choose_course(self, PUTTING_OFF) ||
+           start_putting_off(self, err);
 }
 
 bool tp_judge_read(tp_judge *self, tp_text notes, tp_error *err) {
@@ -166,18 +196,19 @@ bool tp_judge_finish(tp_judge *self, tp_error *err) {
     for (tp_text key, value; tp_sorter_next(self->put_off, &key, &value, err);) {
         if (key.data == NULL) return true;
         key.size -= sizeof(uint64_t);
+        const tp_cell name = {.data = key.data + sizeof(uint16_t),
+                              .size = (uint32_t)(key.size - sizeof(uint16_t))};
         if (!tp_text_equal(key, tp_buffer_text(stock))) {
             stock->size = 0;
             tp_buffer_append(stock, key.data, key.size);
             streak = (tp_streak){0};
+            inherit(self, &name, 1, &streak);
         }
         const evidence *found = (const evidence *)value.data;
         if (found->input_name == NULL) {
             streak = found->streak;
         } else if (!streak.decided &&
                    !tp_streak_step(&streak, found->streak.size, found->streak.order)) {
-            const tp_cell name = {.data = key.data + sizeof(uint16_t),
-                                  .size = (uint32_t)(key.size - sizeof(uint16_t))};
             return tp_streak_refuse(found->input_name, name, err);
         }
     }

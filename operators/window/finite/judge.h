@@ -18,9 +18,12 @@ void tp_witness_free(tp_witness *self);
 
 typedef struct tp_judge tp_judge;
 
-/* With more stocks than fit in `memory_bytes`, the notes are sorted and judged at the end. */
-tp_judge *tp_judge_create(size_t memory_bytes);
+/* With more stocks than fit in `memory_bytes`, the notes are sorted and judged at the end.
+ * Unless `before` is NULL, the stocks go on from where that pinned judge has left them. */
+tp_judge *tp_judge_create(size_t memory_bytes, const tp_judge *before);
 void tp_judge_destroy(tp_judge *self); /* Accepts NULL. */
 TP_NODISCARD bool tp_judge_read(tp_judge *self, tp_text notes, tp_error *err);
 TP_NODISCARD bool tp_judge_finish(tp_judge *self, tp_error *err);
+/* Has it keep all stocks in memory from now on, unless it is too late for that. Any thread. */
+bool tp_judge_pin(tp_judge *self);
 size_t tp_judge_bytes(const tp_judge *self);

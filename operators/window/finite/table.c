@@ -85,8 +85,11 @@ static void fit_index(tp_table *table) {
     if (index->used + (table->count - index->records) + TP_BATCH_ROWS <= index->slot_count / 8 * 5)
         return;
     g_free(index->slots);
-    *index = (tp_table_index){.slot_count = FIRST_SLOTS};
-    while (table->count + TP_BATCH_ROWS > index->slot_count / 8 * 5) {
+    index->slot_count = FIRST_SLOTS;
+    index->used = 0;
+    index->records = index->first_record;
+    index->runs = index->first_run;
+    while (table->count - index->first_record + TP_BATCH_ROWS > index->slot_count / 8 * 5) {
         if (2 * (size_t)index->slot_count > most_slots) {
             skip_to_end(table);
             break;
@@ -123,6 +126,7 @@ static void update_index(tp_table *table) {
 static void find_earlier(tp_table *table, const uint16_t *rows, uint32_t count,
                          const int64_t *panes, const uint32_t *ids, void **states) {
     update_index(table);
+    table->rows_gone_back += count;
     tp_table_index *index = &table->index;
     uint32_t hashes[TP_BATCH_ROWS];
     for (uint32_t i = 0; i < count; i++) {
@@ -337,6 +341,16 @@ void *tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns) {
     if (key->mark == pane_ns) key->value = record;
     settle(table);
     return tp_table_state_at(table, record);
+}
+
+void tp_table_empty_index(tp_table *table) {
+    close_pane(table);
+    skip_to_end(table);
+    tp_table_index *index = &table->index;
+    if (index->used > 0) memset(index->slots, 0, index->slot_count * sizeof *index->slots);
+    index->used = 0;
+    index->first_record = index->records;
+    index->first_run = index->runs;
 }
 
 uint32_t *tp_table_recent_records(const tp_table *table, int64_t pane_ns) {

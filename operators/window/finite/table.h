@@ -20,7 +20,8 @@ typedef struct tp_table_slot {
 typedef struct tp_table_index {
     tp_table_slot *slots;
     uint32_t slot_count, used;
-    uint32_t records, runs; /* How many have been through it. */
+    uint32_t records, runs;           /* How many have been through it. */
+    uint32_t first_record, first_run; /* Those before are never asked for. */
 } tp_table_index;
 
 typedef struct tp_table {
@@ -43,6 +44,7 @@ typedef struct tp_table {
     bool open;     /* That pane is. Its states follow those of the records. */
     bool was_busy; /* The pane before it had as many rows as there are keys. */
     tp_table_index index;
+    size_t rows_gone_back; /* That were looked for in it. */
 } tp_table;
 
 /* Finds the states of rows from `from` on, given the numbers of their keys in the table's `keys`.
@@ -53,6 +55,8 @@ uint32_t tp_table_find(tp_table *table, const uint32_t *ids, const int64_t *pane
 /* Closes the open pane and adds a record, which takes the place of any that the key and pane have
  * for the rows to come. Returns its zeroed state. */
 void *tp_table_renew(tp_table *table, uint32_t id, int64_t pane_ns);
+/* For rows whose keys have had none so far, or few. */
+void tp_table_empty_index(tp_table *table);
 /* By key number: one more than its last record in a pane, or 0. Sees only the latest runs. */
 uint32_t *tp_table_recent_records(const tp_table *table, int64_t pane_ns);
 /* Removes the open pane, and gives its used states and their keys. Each array has room for all
