@@ -47,17 +47,25 @@ static void format(const tp_sink *sink, const tp_row *row, tp_buffer *block) {
     memcpy(block->data + start, &sizes, sizeof sizes);
 }
 
+static rd_kafka_message_t take_message(const char **at) {
+    message_sizes sizes;
+    memcpy(&sizes, *at, sizeof sizes);
+    const char *key = *at + sizeof sizes, *value = key + sizes.key;
+    *at = value + sizes.value;
+    return tp_kafka_message((tp_text){sizes.key > 0 ? key : NULL, sizes.key},
+                            (tp_text){value, sizes.value});
+}
+
 static bool write_block(tp_sink *sink, tp_text block, tp_error *err) {
+    enum { AT_ONCE = 64 };
     kafka_sink *self = (kafka_sink *)sink;
-    for (const char *at = block.data; at < block.data + block.size;) {
-        message_sizes sizes;
-        memcpy(&sizes, at, sizeof sizes);
-        at += sizeof sizes;
-        const tp_text key = {sizes.key > 0 ? at : NULL, sizes.key};
-        const tp_text value = {at + sizes.key, sizes.value};
-        if (!tp_producer_send(self->producer, self->topic, RD_KAFKA_PARTITION_UA, key, value, err))
+    rd_kafka_message_t messages[AT_ONCE];
+    for (const char *at = block.data, *end = at + block.size; at < end;) {
+        size_t count = 0;
+        while (count < AT_ONCE && at < end) messages[count++] = take_message(&at);
+        if (!tp_producer_send_all(self->producer, self->topic, RD_KAFKA_PARTITION_UA, messages,
+                                  count, err))
             return false;
-        at = value.data + value.size;
     }
     return tp_producer_check(self->producer, err);
 }

@@ -117,18 +117,26 @@ bool tp_producer_flush(tp_producer *producer, tp_error *err) {
     return await_deliveries(producer, 0, err);
 }
 
-bool tp_producer_send(tp_producer *producer, rd_kafka_topic_t *topic, int32_t partition,
-                      tp_text key, tp_text value, tp_error *err) {
-    while (rd_kafka_produce(topic, partition, RD_KAFKA_MSG_F_COPY, (void *)value.data, value.size,
-                            key.data, key.size, NULL) != 0) {
-        const rd_kafka_resp_err_t code = rd_kafka_last_error();
-        const int queued = rd_kafka_outq_len(producer->client.handle);
-        if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
-            note_failure(producer, topic, value.size, code);
+bool tp_producer_send_all(tp_producer *producer, rd_kafka_topic_t *topic, int32_t partition,
+                          rd_kafka_message_t *messages, size_t count, tp_error *err) {
+    for (const rd_kafka_message_t *end = messages + count; messages < end;) {
+        producer->sent += rd_kafka_produce_batch(topic, partition, RD_KAFKA_MSG_F_COPY, messages,
+                                                 (int)(end - messages));
+        while (messages < end && messages->err == RD_KAFKA_RESP_ERR_NO_ERROR) messages++;
+        if (messages == end) break;
+        /* After a full queue, and only then, none of the later messages was taken. */
+        if (messages->err != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
+            note_failure(producer, topic, messages->len, messages->err);
             return tp_producer_check(producer, err);
         }
+        const int queued = rd_kafka_outq_len(producer->client.handle);
         if (!await_deliveries(producer, MAX(queued - 1, 0), err)) return false;
     }
-    producer->sent++;
     return true;
+}
+
+bool tp_producer_send(tp_producer *producer, rd_kafka_topic_t *topic, int32_t partition,
+                      tp_text key, tp_text value, tp_error *err) {
+    rd_kafka_message_t message = tp_kafka_message(key, value);
+    return tp_producer_send_all(producer, topic, partition, &message, 1, err);
 }

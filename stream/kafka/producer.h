@@ -28,6 +28,18 @@ void tp_producer_destroy(tp_producer *producer);
  * out. `partition` may be RD_KAFKA_PARTITION_UA: the key's, as Java's clients choose it. */
 TP_NODISCARD bool tp_producer_send(tp_producer *producer, rd_kafka_topic_t *topic,
                                    int32_t partition, tp_text key, tp_text value, tp_error *err);
+/* The same for several, and cheaper. Changes their `err`. */
+TP_NODISCARD bool tp_producer_send_all(tp_producer *producer, rd_kafka_topic_t *topic,
+                                       int32_t partition, rd_kafka_message_t *messages,
+                                       size_t count, tp_error *err);
+
+TP_INLINE rd_kafka_message_t tp_kafka_message(tp_text key, tp_text value) {
+    return (rd_kafka_message_t){.payload = (void *)value.data,
+                                .len = value.size,
+                                .key = (void *)key.data,
+                                .key_len = key.size};
+}
+
 /* Fails if a message has been refused. Never blocks. */
 TP_NODISCARD bool tp_producer_check(tp_producer *producer, tp_error *err);
 /* Waits until the brokers have every message. */
