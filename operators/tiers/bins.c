@@ -4,9 +4,8 @@
 
 enum { MOST_HELD = 16 << 10 };
 
-typedef struct __attribute__((packed)) entry {
-    uint32_t level;
-    tp_standing standing;
+typedef struct entry {
+    uint32_t group, number;
 } entry;
 
 typedef struct bin {
@@ -37,11 +36,10 @@ void tp_bins_destroy(tp_bins *self) {
     g_free(self);
 }
 
-bool tp_bins_put(tp_bins *self, uint32_t segment, uint32_t level, tp_standing standing,
-                 tp_error *err) {
-    bin *to = &self->bins[segment];
-    entry *held = self->held + segment * self->room;
-    held[to->held++] = (entry){level, standing};
+bool tp_bins_put(tp_bins *self, uint32_t era, uint32_t group, uint32_t number, tp_error *err) {
+    bin *to = &self->bins[era];
+    entry *held = self->held + era * self->room;
+    held[to->held++] = (entry){group, number};
     if (to->held < self->room) return true;
     if (to->written == 0 &&
         !tp_scratch_claim(&self->scratch, to->size * sizeof(entry), &to->offset, err))
@@ -53,11 +51,11 @@ bool tp_bins_put(tp_bins *self, uint32_t segment, uint32_t level, tp_standing st
                             (tp_text){(const char *)held, self->room * sizeof(entry)}, err);
 }
 
-bool tp_bins_read(tp_bins *self, uint32_t segment, tp_standing *standings, tp_error *err) {
-    const bin *from = &self->bins[segment];
-    entry *held = self->held + segment * self->room;
+bool tp_bins_read(tp_bins *self, uint32_t era, uint32_t *numbers, tp_error *err) {
+    const bin *from = &self->bins[era];
+    entry *held = self->held + era * self->room;
     for (size_t count = from->held, done = 0;; count = self->room, done += count) {
-        for (size_t i = 0; i < count; i++) standings[held[i].level] = held[i].standing;
+        for (size_t i = 0; i < count; i++) numbers[held[i].group] = held[i].number;
         if (done == from->written) return true;
         if (!tp_scratch_read(&self->scratch, from->offset + done * sizeof(entry), (char *)held,
                              self->room * sizeof(entry), err))

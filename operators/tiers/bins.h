@@ -1,17 +1,16 @@
-/* The standings of each segment's levels, which come up in the order of prices, kept in a temporary
- * file until that segment's rows are written. */
+/* The new numbers of each era's groups, which come up in the order of the groups' texts, kept in a
+ * temporary file until that era is renumbered. */
 #pragma once
 
-#include "operators/tiers/levels.h"
+#include "stream/core/error.h"
 
 typedef struct tp_bins tp_bins;
 
-/* `sizes` holds the most levels that each segment will put. */
+/* `sizes` holds how many groups each era will put. */
 tp_bins *tp_bins_create(const uint32_t *sizes, size_t count, size_t memory_bytes);
 void tp_bins_destroy(tp_bins *bins); /* Accepts NULL. */
 
-TP_NODISCARD bool tp_bins_put(tp_bins *bins, uint32_t segment, uint32_t level, tp_standing standing,
+TP_NODISCARD bool tp_bins_put(tp_bins *bins, uint32_t era, uint32_t group, uint32_t number,
                               tp_error *err);
-/* Once all are put. Sets the standings of the levels that the segment put. */
-TP_NODISCARD bool tp_bins_read(tp_bins *bins, uint32_t segment, tp_standing *standings,
-                               tp_error *err);
+/* Once all are put. Sets the numbers of the era's groups. */
+TP_NODISCARD bool tp_bins_read(tp_bins *bins, uint32_t era, uint32_t *numbers, tp_error *err);

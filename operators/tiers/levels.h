@@ -1,16 +1,13 @@
 /* Ranks prices without sorting rows. A level is one price in one group; rows are counted by level,
- * and only the levels are sorted. When memory is full, the levels so far are put away as a
- * segment, and numbering starts again. */
+ * and only the levels are sorted. When the table of levels is full or does not pay, the levels so
+ * far are stashed as a segment, and numbering starts again. */
 #pragma once
 
-#include "operators/tiers/cuts.h"
 #include "operators/tiers/numbering.h"
+#include "operators/tiers/order.h"
 #include "stream/core/batch.h"
 
 typedef struct tp_levels tp_levels;
-
-/* A level's rank, above its tier in the low eight bits; 0 for rows with no price. */
-typedef uint64_t tp_standing;
 
 /* For going through a block's levels, which are padded: starts the load for a row to come. */
 TP_INLINE tp_standing tp_standing_of(const tp_standing *standings, const uint32_t *level) {
@@ -19,9 +16,10 @@ TP_INLINE tp_standing tp_standing_of(const tp_standing *standings, const uint32_
     return standings[*level];
 }
 
-/* Borrows `numbering`, whose blocks the caller ends: last of all before a segment does. */
-tp_levels *tp_levels_create(const tp_cuts *cuts, tp_numbering *numbering, size_t memory_bytes);
+tp_levels *tp_levels_create(const tp_cuts *cuts, size_t memory_bytes);
 void tp_levels_destroy(tp_levels *self);
+/* The caller ends its blocks: last of all before a segment does. */
+tp_numbering *tp_levels_numbering(const tp_levels *self);
 
 /* `groups` is NULL if all rows are of one. Takes the rows that it lists in `kept`, and returns how
  * many they are. The others are mixed: their currency is not their group's. */
@@ -34,7 +32,7 @@ bool tp_levels_are_full(const tp_levels *self);
 TP_NODISCARD bool tp_levels_end_segment(tp_levels *self, tp_error *err);
 
 /* Ends the last segment, and ranks all. */
-TP_NODISCARD bool tp_levels_rank(tp_levels *self, tp_error *err);
+TP_NODISCARD bool tp_levels_rank(tp_levels *self, tp_pool *pool, tp_error *err);
 /* The next segment's standings, by level. Valid until the next call. */
 TP_NODISCARD bool tp_levels_next_segment(tp_levels *self, const tp_standing **standings,
                                          tp_error *err);

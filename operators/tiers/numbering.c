@@ -2,7 +2,9 @@
 
 #include "stream/sort/spool.h"
 
-enum { MOST_JOB_BYTES = 512 << 10 };
+enum { MOST_JOB_BYTES = 512 << 10, MOST_SEGMENT_ROWS = 1 << 30 };
+/* The table is judged once it has so many levels, and tried again after so many listed segments. */
+enum { TRIAL_LEVELS = 1 << 19, LISTED_SEGMENTS = 16, MOST_LISTED_ROWS = 1 << 20 };
 
 typedef struct load {
     tp_buffer keys;       /* Of tp_level_key. */
@@ -11,25 +13,46 @@ typedef struct load {
 
 struct tp_numbering {
     tp_job job;
-    tp_pool *pool; /* Set while the job is out. It then has `working`, `numbers` and `table`. */
+    tp_pool *pool; /* Set while the job is out. It then has all from `working` to `err`. */
     load filling, working;
     tp_buffer numbers;
     tp_level_table table;
-    size_t level_count, job_bytes, ended_rows;
+    tp_stash *stash;
+    bool failed;
+    tp_error err;
+
+    size_t level_count, row_count; /* Of the segment, up to the last job that was collected. */
+    unsigned segments_to_list;
+    size_t job_bytes, ended_rows;
     tp_spool *spool;
 };
 
-static void number_rows(tp_job *job, G_GNUC_UNUSED unsigned lane) {
-    tp_numbering *self = (tp_numbering *)job;
-    const size_t rows = self->working.keys.size / sizeof(tp_level_key);
-    uint32_t *numbers = (uint32_t *)tp_buffer_reserve(&self->numbers, rows * sizeof *numbers);
-    tp_level_table_count(&self->table, (const tp_level_key *)self->working.keys.data, rows,
-                         numbers);
+static bool list_rows(tp_numbering *self, const tp_level_key *keys, size_t rows,
+                      uint32_t *numbers) {
+    tp_level *levels = (tp_level *)tp_buffer_reserve(&self->table.levels, rows * sizeof *levels);
+    for (size_t row = 0, first = self->row_count; row < rows; row++) {
+        levels[row] = (tp_level){keys[row], 1};
+        numbers[row] = (uint32_t)(first + row);
+    }
+    return tp_stash_append(self->stash, (tp_text){(char *)levels, rows * sizeof *levels},
+                           &self->err);
 }
 
-tp_numbering *tp_numbering_create(size_t memory_bytes) {
+static void number_rows(tp_job *job, G_GNUC_UNUSED unsigned lane) {
+    tp_numbering *self = (tp_numbering *)job;
+    const tp_level_key *keys = (const tp_level_key *)self->working.keys.data;
+    const size_t rows = self->working.keys.size / sizeof *keys;
+    uint32_t *numbers = (uint32_t *)tp_buffer_reserve(&self->numbers, rows * sizeof *numbers);
+    if (self->segments_to_list > 0)
+        self->failed = !list_rows(self, keys, rows, numbers);
+    else
+        tp_level_table_count(&self->table, keys, rows, numbers);
+}
+
+tp_numbering *tp_numbering_create(size_t memory_bytes, tp_stash *stash) {
     tp_numbering *self = g_new(tp_numbering, 1);
     *self = (tp_numbering){.job.run = number_rows,
+                           .stash = stash,
                            .job_bytes = MIN(memory_bytes / 8, MOST_JOB_BYTES),
                            .spool = tp_spool_create(memory_bytes / 2)};
     return self;
@@ -64,7 +87,12 @@ void tp_numbering_add(tp_numbering *self, uint32_t count) {
 
 static bool collect(tp_numbering *self, tp_error *err) {
     await_job(self);
-    self->level_count = self->table.count;
+    if (self->failed) {
+        *err = self->err;
+        return false;
+    }
+    self->row_count += self->working.keys.size / sizeof(tp_level_key);
+    self->level_count = self->segments_to_list > 0 ? self->row_count : self->table.count;
     tp_text ends = tp_buffer_text(&self->working.block_ends);
     self->working.keys.size = self->working.block_ends.size = 0;
     for (size_t from = 0, until; tp_text_take(&ends, &until, sizeof until); from = until) {
@@ -97,14 +125,38 @@ bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_error *err) {
     return self->filling.keys.size < self->job_bytes || hand_over(self, pool, err);
 }
 
-size_t tp_numbering_level_count(const tp_numbering *self) { return self->level_count; }
+/* Rows drawn from n levels have repeated about seen^2 / 2n times when `seen` have come up. */
+static bool will_outgrow(const tp_numbering *self, size_t most_levels) {
+    const double seen = (double)self->level_count;
+    return seen * seen > 2 * ((double)self->row_count - seen) * (double)most_levels;
+}
+
+bool tp_numbering_is_full(const tp_numbering *self, size_t most_levels) {
+    if (self->level_count >= most_levels) return true;
+    if (self->segments_to_list > 0) return self->row_count >= MOST_LISTED_ROWS;
+    return self->row_count >= MOST_SEGMENT_ROWS ||
+           (self->level_count >= TRIAL_LEVELS && will_outgrow(self, most_levels));
+}
 
 bool tp_numbering_drain(tp_numbering *self, tp_level_table *table, tp_error *err) {
     const bool ok = hand_over(self, NULL, err) && collect(self, err);
-    tp_buffer_free(&self->table.buckets); /* Makes room for sorting the levels. */
+    tp_buffer_free(&self->table.buckets); /* Makes room for what is done with the levels. */
     *table = self->table;
     self->table = (tp_level_table){0};
-    self->level_count = 0;
+    return ok;
+}
+
+bool tp_numbering_end_segment(tp_numbering *self, uint32_t *level_count, tp_error *err) {
+    tp_level_table table;
+    const bool ok = tp_numbering_drain(self, &table, err) &&
+                    tp_stash_append(self->stash, tp_buffer_text(&table.levels), err);
+    tp_level_table_free(&table);
+    if (self->segments_to_list > 0)
+        self->segments_to_list--;
+    else if (will_outgrow(self, self->level_count))
+        self->segments_to_list = LISTED_SEGMENTS;
+    *level_count = (uint32_t)self->level_count;
+    self->level_count = self->row_count = 0;
     return ok;
 }
 

@@ -1,25 +1,25 @@
-/* Puts the levels of a table in order: by their group's size, then its text, then by price. */
+/* Ranks levels that lie in memory, by sorting them. */
 #pragma once
 
+#include "operators/tiers/cuts.h"
 #include "operators/tiers/table.h"
-#include "operators/window/radix.h"
-#include "stream/core/keys.h"
 
-/* Leaves out the level of no price. The caller frees `items`, whose `ref`s are the levels. */
-typedef struct tp_level_order {
-    tp_ranked *items;
-    size_t count;
-} tp_level_order;
+/* A level's rank, above its tier in the low eight bits; 0 for rows with no price. */
+typedef uint64_t tp_standing;
 
-tp_level_order tp_level_order_make(const tp_level_table *table, const tp_keys *groups);
-
-/* For reading them from front to back. */
-TP_INLINE const tp_level *tp_level_order_at(tp_level_order order, const tp_level_table *table,
-                                            size_t index) {
-    enum { AHEAD = 64 };
-    const tp_level *ahead =
-        tp_level_at(table, order.items[MIN(index + AHEAD, order.count - 1)].ref);
-    __builtin_prefetch(ahead);
-    __builtin_prefetch(&ahead->rows);
-    return tp_level_at(table, order.items[index].ref);
+TP_INLINE tp_standing tp_standing_make(const tp_cuts *cuts, uint64_t rank, uint64_t priced_rows) {
+    return rank << 8 | tp_cuts_tier(cuts, rank, priced_rows);
 }
+
+/* The rows of one group that are not among the levels at hand. */
+typedef struct tp_outsiders {
+    uint32_t group;
+    uint64_t rows;
+} tp_outsiders;
+
+/* What a level takes while it is ranked, its own bytes included. */
+enum { TP_RANKING_BYTES = sizeof(tp_level) + 32 };
+
+/* Several levels may have one key. Their standings are in `space`, in the order of `levels`. */
+const tp_standing *tp_rank_levels(const tp_level *levels, uint32_t count, tp_outsiders cheaper,
+                                  tp_outsiders dearer, const tp_cuts *cuts, tp_buffer *space);

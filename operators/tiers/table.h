@@ -5,15 +5,16 @@
 #include "stream/core/buffer.h"
 #include "stream/core/decimal.h"
 
-/* A price, made positive, above its group's number. 0 is no price. */
+/* A group's number, above a price that is made positive. 0 is no price. */
 typedef unsigned __int128 tp_level_key;
 
-enum { TP_GROUP_BITS = 32, TP_PRICE_BITS = 96 };
+enum { TP_PRICE_BITS = 96 };
 
 TP_INLINE tp_level_key tp_level_key_make(tp_decimal price, uint32_t group) {
-    return ((tp_level_key)price + ((tp_level_key)1 << (TP_PRICE_BITS - 1))) << TP_GROUP_BITS |
-           group;
+    return (tp_level_key)price + ((tp_level_key)(2 * (uint64_t)group + 1) << (TP_PRICE_BITS - 1));
 }
+
+TP_INLINE uint32_t tp_level_key_group(tp_level_key key) { return (uint32_t)(key >> TP_PRICE_BITS); }
 
 typedef struct __attribute__((packed, aligned(4))) tp_level {
     tp_level_key key;

@@ -14,7 +14,7 @@ struct tp_tiered_rows {
     tp_levels *levels;
     tp_shelf *shelf;         /* The rows lie here as cells, */
     tp_rack *rack;           /* or here as openings. */
-    tp_numbering *numbering; /* Has a block for each of theirs. */
+    tp_numbering *numbering; /* The levels'. Has a block for each of theirs. */
     GArray *segment_ends;    /* Of size_t: the block that follows each. */
     tp_batch *noted;         /* NULL unless there are openings. */
     tp_endings endings;
@@ -28,11 +28,11 @@ struct tp_tiered_rows {
 tp_tiered_rows *tp_tiered_rows_create(const tp_tiers_plan *plan) {
     const size_t memory_bytes = plan->setup.memory_bytes;
     tp_tiered_rows *rows = g_new(tp_tiered_rows, 1);
-    tp_numbering *numbering = tp_numbering_create(memory_bytes / 8);
+    tp_levels *levels = tp_levels_create(&plan->cuts, memory_bytes / 2);
     *rows =
         (tp_tiered_rows){.plan = plan,
-                         .numbering = numbering,
-                         .levels = tp_levels_create(&plan->cuts, numbering, memory_bytes / 2),
+                         .numbering = tp_levels_numbering(levels),
+                         .levels = levels,
                          .shelf = tp_shelf_create(&plan->kept, memory_bytes / 8, plan->setup.lanes),
                          .rack = tp_rack_create(memory_bytes / 8, plan->setup.lanes),
                          .segment_ends = g_array_new(false, false, sizeof(size_t))};
@@ -42,7 +42,6 @@ tp_tiered_rows *tp_tiered_rows_create(const tp_tiers_plan *plan) {
 void tp_tiered_rows_destroy(tp_tiered_rows *rows) {
     if (rows == NULL) return;
     tp_levels_destroy(rows->levels);
-    tp_numbering_destroy(rows->numbering);
     tp_shelf_destroy(rows->shelf);
     tp_rack_destroy(rows->rack);
     tp_batch_destroy(rows->noted);
@@ -228,7 +227,7 @@ bool tp_tiered_rows_write(tp_tiered_rows *rows, const char *status, tp_output *o
     }
     g_strlcpy(rows->status, status, TP_PADDING);
     if (!tp_rack_close(rows->rack, err) || !note_segment_end(rows, err) ||
-        !tp_levels_rank(rows->levels, err) ||
+        !tp_levels_rank(rows->levels, out->pool, err) ||
         (heading != NULL && !tp_carrier_offer(rows->plan->carrier, heading, out, err)))
         return false;
     for (guint i = 0; i < rows->segment_ends->len; i++) {

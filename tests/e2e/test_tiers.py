@@ -52,6 +52,42 @@ class Finite(Case):
                 got = from_csv(self.output("tiers", "a.csv", *options, *resources))
                 self.assertIsNone(first_difference(got, want), (options, resources))
 
+    def test_prices_that_outgrow_memory_in_any_shape(self):
+        rng = random.Random(4)
+
+        def unlike():
+            return f"{rng.randrange(-(10**9), 10**9)}.{rng.randrange(10**6):06}"
+
+        def common(*prices):
+            return rng.choice(prices) if rng.random() < 0.4 else unlike()
+
+        count = 60000
+        shapes = {
+            "rising": lambda i: ("a", i // 3),
+            "common prices, a hair apart": lambda i: ("a", common("7", "7.000000000001", "")),
+            "a common price in the middle group": lambda i: (rng.choice("abbbbbbc"), common("7")),
+            "one price at last": lambda i: ("a", unlike() if i < count / 4 else "-3"),
+            "no price at last": lambda i: ("a", unlike() if i < count / 4 else ""),
+            "a large group among small ones": lambda i: (i % 9001 if i % 2 else "big", unlike()),
+            "groups with no price": lambda i: (i % 20000, unlike() if i % 20000 < 9 else ""),
+        }
+        for name, make_row in shapes.items():
+            rows = [[str(cell) for cell in make_row(i)] for i in range(count)]
+            self.write("a.csv", to_csv([["shop", "price"], *rows]))
+            want = list(tiered(rows, lambda row: row[0]))
+            for memory in ["1M", "4M"]:
+                options = ("--key", "shop", "--bare", "--threads", 3, "--memory", memory)
+                got = from_csv(self.output("tiers", "a.csv", *options))
+                self.assertIsNone(first_difference(got, want), (name, memory))
+
+    def test_prices_that_never_repeat_are_ranked_on_all_lanes(self):
+        prices = list(range(700000))
+        random.Random(2).shuffle(prices)
+        self.write("a.csv", "price\n" + "".join(f"{price}\n" for price in prices))
+        got = self.output("tiers", "a.csv", "--bare", "--threads", 3, "--labels", "x,x,x")
+        want = [f"{price},{price + 1},x" for price in prices]
+        self.assertIsNone(first_difference(got.splitlines(), want))
+
     def test_every_format_gives_what_cat_makes_of_the_same_rows(self):
         rng = random.Random(8)
         notes = ["", " ", "a,b", 'say "0"', "tab\there", "two\nlines", "x" * 70, "y" * 300 + ","]
@@ -123,6 +159,13 @@ class Live(Case):
         live = ("--follow", "--window", "10m", "--key", "shop", "--lateness", "2h", "--bare")
         want = tiered(rows, lambda row: (row[0], row[1][:15]))
         want = sorted(([*row, "closed"] for row in want), key=lambda row: row[1][:15])
+        self.assertIsNone(first_difference(from_csv(self.output("tiers", *live, stdin=text)), want))
+
+    def test_a_window_that_outgrows_memory(self):
+        rows = list(random_rows(7, 40000, 4000))
+        text = to_csv([["shop", "time", "price"], *rows])
+        live = ("--follow", "--window", "1h", "--key", "shop", "--memory", "1M", "--bare")
+        want = [[*row, "closed"] for row in tiered(rows, lambda row: row[0])]
         self.assertIsNone(first_difference(from_csv(self.output("tiers", *live, stdin=text)), want))
 
     def test_another_currency_is_a_bad_row(self):
