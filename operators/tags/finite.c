@@ -65,14 +65,19 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
 static bool finite_finish(tp_operator *op, G_GNUC_UNUSED bool stopped, tp_output *out,
                           tp_error *err) {
     finite_tags *self = (finite_tags *)op;
-    tp_edges *edges = &self->lanes[0].edges;
-    for (unsigned i = 1; i < self->gather.plan.lanes; i++)
-        edges->zoned |= self->lanes[i].edges.zoned;
+    const unsigned lanes = self->gather.plan.lanes;
+    g_autofree tp_edges **edges = g_new(tp_edges *, lanes);
+    bool zoned = false;
+    for (unsigned i = 0; i < lanes; i++) {
+        edges[i] = &self->lanes[i].edges;
+        zoned |= edges[i]->zoned;
+    }
+    for (unsigned i = 0; i < lanes; i++) edges[i]->zoned = zoned;
+    const tp_rankings rankings = {&self->tagging,
+                                  self->tagging.group_name != NULL ? &self->groups : NULL,
+                                  &self->gather, edges};
     return tp_tagging_begin(&self->tagging, NULL, out->sink, err) &&
-           tp_gather_sort(&self->gather, out->pool, err) &&
-           tp_rankings_write(&self->tagging,
-                             self->tagging.group_name != NULL ? &self->groups : NULL, &self->gather,
-                             edges, out, err);
+           tp_gather_sort(&self->gather, out->pool, err) && tp_rankings_write(&rankings, out, err);
 }
 
 static void finite_destroy(tp_operator *op) {

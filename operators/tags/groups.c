@@ -55,11 +55,13 @@ void tp_tag_groups_prefix(tp_tag_list *list, const tp_batch *batch, const uint32
     }
 }
 
-size_t tp_tag_prefix_size(const char *key) {
+size_t tp_tag_prefix_size(const tp_tag_groups *groups, const char *key) {
+    if (groups == NULL) return 0;
     return (uint8_t)key[0] >= FIRST_LEAD ? CODE_BYTES : strlen(key) + 1;
 }
 
 tp_cell tp_tag_group_of(const tp_tag_groups *groups, const char *key, char *space) {
+    if (groups == NULL) return TP_EMPTY_CELL;
     const uint8_t *bytes = (const uint8_t *)key;
     if (bytes[0] >= FIRST_LEAD)
         return tp_keys_cell(&groups->coded, (uint32_t)(bytes[0] - FIRST_LEAD) << 8 | bytes[1]);

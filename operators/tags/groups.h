@@ -24,7 +24,7 @@ void tp_tag_groups_code(tp_tag_groups *groups, const tp_batch *batch, uint32_t *
 void tp_tag_groups_prefix(tp_tag_list *list, const tp_batch *batch, const uint32_t *codes,
                           tp_buffer *text);
 
-/* The size of a key's prefix. */
-size_t tp_tag_prefix_size(const char *key);
+/* For these two, `groups` is NULL without --key. The size of a key's prefix: */
+size_t tp_tag_prefix_size(const tp_tag_groups *groups, const char *key);
 /* A key's group, which may be put in `space`: that has room for the longest. */
 tp_cell tp_tag_group_of(const tp_tag_groups *groups, const char *key, char *space);

@@ -6,7 +6,11 @@
 #include "operators/tags/tags.h"
 #include "operators/window/finite/gather.h"
 
-/* `gather` is sorted by pane. `groups` is NULL without --key. */
-TP_NODISCARD bool tp_rankings_write(const tp_tagging *tagging, const tp_tag_groups *groups,
-                                    const tp_gather *gather, tp_edges *edges, tp_output *out,
-                                    tp_error *err);
+typedef struct tp_rankings {
+    const tp_tagging *tagging;
+    const tp_tag_groups *groups; /* NULL without --key. */
+    const tp_gather *gather;     /* Sorted. */
+    tp_edges *const *edges;      /* By lane. */
+} tp_rankings;
+
+TP_NODISCARD bool tp_rankings_write(const tp_rankings *rankings, tp_output *out, tp_error *err);

@@ -21,15 +21,7 @@ TP_INLINE int64_t tp_ranked_time(uint64_t number) {
 void tp_radix_by_number(tp_ranked *items, tp_ranked *spare, size_t count);
 void tp_radix_by_rank(tp_ranked *items, tp_ranked *spare, size_t count);
 
-/* Sorts by the bytes of each reference's text. Leaves `rank` as it is, and in `number` a
- * prefix of the text that keeps its order. */
+/* Sorts by the bytes of each reference's text. Leaves `rank` as it is, but not `number`. */
 typedef tp_cell tp_text_of_ref(const void *state, uint32_t ref);
 void tp_radix_by_text(tp_ranked *items, tp_ranked *spare, size_t count, tp_text_of_ref *text_of,
                       const void *state);
-
-enum { TP_RADIX_PREFIX_BYTES = 7 };
-
-/* Whether texts with this prefix are equal. */
-TP_INLINE bool tp_radix_prefix_is_whole(uint64_t prefix) {
-    return (prefix & UINT8_MAX) <= TP_RADIX_PREFIX_BYTES;
-}

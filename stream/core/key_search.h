@@ -8,9 +8,6 @@
 /* Up to here a table stays in the nearer caches; it is kept emptier, and needs no prefetch. */
 enum { TP_NEAR_SLOTS = 1 << 16 };
 
-/* A short key's second word, from that of its text. */
-#define TP_KEY_SECOND_WORD(text, size) ((text) | ((size) + 1) << 56)
-
 /* The hash of a short key's two words, in its low 32 bits. They may be words or vectors of them:
  * `times` multiplies the low 32 bits of either by a constant. */
 #define TP_KEY_HASH(times, first, second)                                                          \

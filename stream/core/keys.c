@@ -12,20 +12,6 @@ enum {
 };
 #define REMOVED UINT32_MAX
 
-/* Sixteen bytes of ones, then of zeros: read from the right place, they mask a short key. */
-static const uint64_t ones_then_zeros[4] = {UINT64_MAX, UINT64_MAX};
-
-typedef struct probe {
-    uint64_t words[2];
-} probe;
-
-TP_INLINE probe probe_of(tp_cell cell) {
-    const char *mask = (const char *)ones_then_zeros + sizeof(probe) - cell.size;
-    const uint64_t second = tp_load64(cell.data + 8) & tp_load64(mask + 8);
-    return (probe){
-        {tp_load64(cell.data) & tp_load64(mask), TP_KEY_SECOND_WORD(second, (uint64_t)cell.size)}};
-}
-
 TP_INLINE uint64_t times_low_half(uint64_t word, uint32_t factor) {
     return (word & UINT32_MAX) * factor;
 }
@@ -38,7 +24,7 @@ static uint64_t hash_far(tp_cell cell) { return XXH3_64bits(cell.data, cell.size
 
 uint32_t tp_key_hash(tp_cell cell) {
     if (cell.size > TP_KEY_INLINE_BYTES) return (uint32_t)hash_far(cell);
-    const probe sought = probe_of(cell);
+    const tp_key_words sought = tp_key_words_of(tp_cell_text(cell));
     return (uint32_t)hash_words(sought.words);
 }
 
@@ -93,7 +79,7 @@ G_GNUC_NO_INLINE static uint32_t add_key(tp_keys *keys, tp_cell cell) {
         key->far.text = memcpy(g_malloc(cell.size + TP_PADDING), cell.data, cell.size);
         keys->far_bytes += far_bytes(key);
     } else {
-        const probe text = probe_of(cell);
+        const tp_key_words text = tp_key_words_of(tp_cell_text(cell));
         memcpy(key->words, text.words, sizeof key->words);
     }
     link_key(keys, id);
@@ -119,7 +105,7 @@ G_GNUC_NO_INLINE static uint32_t find_far(const tp_keys *keys, tp_cell cell, uin
 
 TP_INLINE uint32_t find(const tp_keys *keys, tp_cell cell, uint32_t hash) {
     if (G_UNLIKELY(cell.size > TP_KEY_INLINE_BYTES)) return find_far(keys, cell, hash);
-    const probe sought = probe_of(cell);
+    const tp_key_words sought = tp_key_words_of(tp_cell_text(cell));
     for (uint32_t at = hash;; at++) {
         const uint32_t slot = keys->slots[at & keys->slot_mask];
         if (G_UNLIKELY(slot == 0)) return TP_NO_KEY;

@@ -3,13 +3,13 @@
 
 #include "stream/core/buffer.h"
 #include "stream/core/kernel.h"
+#include "stream/core/key_words.h"
 
-enum { TP_KEY_INLINE_BYTES = 15 };
 #define TP_NO_KEY UINT32_MAX
 
 typedef struct tp_key {
     union {
-        uint64_t words[2]; /* A short key, zeros, and in the last byte its size plus one. */
+        uint64_t words[2]; /* Of a short key, as in tp_key_words. */
         struct {
             uint64_t hash;
             char *text;

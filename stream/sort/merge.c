@@ -1,5 +1,7 @@
 #include "stream/sort/merge.h"
 
+#include "stream/core/key_words.h"
+
 enum { LEAST_BYTES_A_CURSOR = 1024 };
 
 typedef struct cursor {
@@ -7,19 +9,21 @@ typedef struct cursor {
     size_t at;           /* The next entry of the pile, or the next byte of `window`. */
     tp_sorted_run unread;
     tp_buffer window;
+    const char *record; /* The one that it has in the tree; NULL at its end. */
 } cursor;
 
 typedef struct contender {
-    unsigned __int128 prefix; /* Many keys start with a time, which leaves half of it the same. */
-    const char *record;
-    cursor *from;
+    uint64_t high, low; /* The number of its key's words; at the cursor's end, all ones. */
+    size_t cursor;
 } contender;
 
 struct tp_merge {
     size_t read_bytes;
     GArray *cursors;
-    contender *heap; /* NULL before the first record. */
-    size_t heap_size;
+    size_t depth; /* All keys start with the same so many bytes. */
+    /* The winner, and then the loser of each match, whose players come from twice its place and
+     * the next. The cursors count as the places that follow. NULL before the first record. */
+    contender *tree;
     /* From the last split: the most that a cursor gives to a part, and the one that gave most. */
     size_t share_bytes, leader;
 };
@@ -43,7 +47,7 @@ void tp_merge_destroy(tp_merge *merge) {
     for (guint i = 0; i < merge->cursors->len; i++)
         tp_buffer_free(&g_array_index(merge->cursors, cursor, i).window);
     g_array_unref(merge->cursors);
-    g_free(merge->heap);
+    g_free(merge->tree);
     g_free(merge);
 }
 
@@ -86,52 +90,98 @@ TP_INLINE bool peek(const tp_merge *merge, cursor *from, const char **record, tp
     return true;
 }
 
+TP_INLINE cursor *cursor_at(const tp_merge *merge, size_t index) {
+    return &g_array_index(merge->cursors, cursor, index);
+}
+
+/* Takes the next record of the contender's cursor. */
 TP_INLINE bool step(const tp_merge *merge, contender *next, tp_error *err) {
-    cursor *from = next->from;
-    if (!peek(merge, from, &next->record, err)) return false;
-    if (next->record == NULL) return true;
-    from->at = place_after(from, from->at, next->record);
-    const tp_text key = tp_record_key(next->record);
-    next->prefix = (unsigned __int128)tp_key_prefix(key, 0) << 64 | tp_key_prefix(key, 8);
+    cursor *from = cursor_at(merge, next->cursor);
+    if (!peek(merge, from, &from->record, err)) return false;
+    next->high = next->low = UINT64_MAX;
+    if (G_UNLIKELY(from->record == NULL)) return true;
+    from->at = place_after(from, from->at, from->record);
+    const tp_text key = tp_record_key(from->record);
+    const tp_key_words start =
+        tp_key_words_of((tp_text){key.data + merge->depth, key.size - merge->depth});
+    next->high = GUINT64_FROM_BE(start.words[0]);
+    next->low = GUINT64_FROM_BE(start.words[1]);
     return true;
 }
 
-TP_INLINE bool comes_before(const contender *a, const contender *b) {
-    if (G_LIKELY(a->prefix != b->prefix)) return a->prefix < b->prefix;
-    return tp_key_less(tp_record_key(a->record), tp_record_key(b->record), sizeof a->prefix);
+/* Whether it takes more than their words to compare two keys. */
+TP_INLINE bool is_undecided(contender a, contender b) {
+    return ((a.high ^ b.high) | (a.low ^ b.low) | ((uint8_t)a.low ^ TP_KEY_WORDS_CUT)) == 0;
 }
 
-TP_INLINE void sift_down(tp_merge *merge, size_t at, contender moved) {
-    contender *heap = merge->heap;
-    for (size_t child; (child = 2 * at + 1) < merge->heap_size; at = child) {
-        child += child + 1 < merge->heap_size && comes_before(&heap[child + 1], &heap[child]);
-        if (!comes_before(&heap[child], &moved)) break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moved;
+G_GNUC_NO_INLINE static bool rest_is_less(const tp_merge *merge, const char *a, const char *b) {
+    return tp_key_less(tp_record_key(a), tp_record_key(b), merge->depth + TP_KEY_INLINE_BYTES);
 }
 
-static bool build_heap(tp_merge *merge, tp_error *err) {
-    merge->heap = g_new0(contender, merge->cursors->len + 1);
-    for (guint i = 0; i < merge->cursors->len; i++) {
-        contender first = {.from = &g_array_index(merge->cursors, cursor, i)};
-        if (!step(merge, &first, err)) return false;
-        if (first.record != NULL) merge->heap[merge->heap_size++] = first;
+TP_INLINE void swap_where(uint64_t mask, uint64_t *a, uint64_t *b) {
+    const uint64_t difference = (*a ^ *b) & mask;
+    *a ^= difference;
+    *b ^= difference;
+}
+
+/* Leaves the loser in `*held`. Who wins is a toss-up, so nothing branches on it. */
+TP_INLINE contender play(const tp_merge *merge, contender *held, contender comer) {
+    contender other = *held;
+    bool loses = ((unsigned __int128)other.high << 64 | other.low) <
+                 ((unsigned __int128)comer.high << 64 | comer.low);
+    if (G_UNLIKELY(is_undecided(other, comer)))
+        loses = rest_is_less(merge, cursor_at(merge, other.cursor)->record,
+                             cursor_at(merge, comer.cursor)->record);
+    const uint64_t mask = -(uint64_t)loses;
+    swap_where(mask, &other.high, &comer.high);
+    swap_where(mask, &other.low, &comer.low);
+    swap_where(mask, &other.cursor, &comer.cursor);
+    *held = other;
+    return comer;
+}
+
+G_GNUC_NO_INLINE static bool build_tree(tp_merge *merge, tp_error *err) {
+    if (merge->cursors->len == 0) tp_merge_add_run(merge, (tp_sorted_run){0});
+    const size_t count = merge->cursors->len;
+    g_autofree contender *winners = g_new0(contender, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        winners[count + i].cursor = i;
+        if (!step(merge, &winners[count + i], err)) return false;
     }
-    for (size_t i = merge->heap_size / 2; i-- > 0;) sift_down(merge, i, merge->heap[i]);
+    merge->tree = g_new(contender, count);
+    for (size_t at = count - 1; at > 0; at--) {
+        merge->tree[at] = winners[2 * at];
+        winners[at] = play(merge, &merge->tree[at], winners[2 * at + 1]);
+    }
+    merge->tree[0] = winners[1];
+    return true;
+}
+
+TP_INLINE bool replace_winner(tp_merge *merge, tp_error *err) {
+    if (G_UNLIKELY(merge->tree == NULL)) return build_tree(merge, err);
+    contender *tree = merge->tree, next = {.cursor = tree->cursor};
+    if (!step(merge, &next, err)) return false;
+    for (size_t at = (merge->cursors->len + next.cursor) / 2; at > 0; at /= 2)
+        next = play(merge, &tree[at], next);
+    *tree = next;
     return true;
 }
 
 bool tp_merge_next(tp_merge *merge, const char **record, tp_error *err) {
-    if (G_UNLIKELY(merge->heap == NULL)) {
-        if (!build_heap(merge, err)) return false;
-    } else if (merge->heap_size > 0) {
-        contender next = {.from = merge->heap[0].from};
-        if (!step(merge, &next, err)) return false;
-        sift_down(merge, 0, next.record != NULL ? next : merge->heap[--merge->heap_size]);
-    }
-    *record = merge->heap_size > 0 ? merge->heap[0].record : NULL;
+    if (!replace_winner(merge, err)) return false;
+    *record = cursor_at(merge, merge->tree->cursor)->record;
     return true;
+}
+
+bool tp_merge_next_in_part(tp_merge *part, const char **record) {
+    const contender last = part->tree != NULL ? *part->tree : (contender){0};
+    const char *last_record = cursor_at(part, last.cursor)->record;
+    if (!replace_winner(part, NULL)) g_assert_not_reached(); /* It reads no file. */
+    const contender next = *part->tree;
+    *record = cursor_at(part, next.cursor)->record;
+    if (G_UNLIKELY(*record == NULL)) return false;
+    if (G_UNLIKELY(is_undecided(last, next))) return !rest_is_less(part, last_record, *record);
+    return ((last.high ^ next.high) | (last.low ^ next.low)) == 0;
 }
 
 /* Makes `bound` the key that lies `bytes` ahead, if that is less. It points into the cursor. */
@@ -179,14 +229,24 @@ static bool take_up_to(const tp_merge *merge, cursor *from, tp_text bound, tp_bu
     return false;
 }
 
+static size_t shared_bytes(tp_text a, tp_text b, size_t most) {
+    size_t count = 0;
+    for (most = MIN(most, MIN(a.size, b.size)); count < most && a.data[count] == b.data[count];)
+        count++;
+    return count;
+}
+
 /* Cursors differ in how densely their keys lie, so the share goes by what the last one yielded. */
 static bool take_part(tp_merge *merge, tp_text bound, size_t bytes, tp_merge *part, tp_error *err) {
     size_t total = 0, most = 0;
+    part->depth = bound.size;
     for (size_t i = 0; i < merge->cursors->len; i++) {
         cursor taken = {0};
-        const bool ok =
-            take_up_to(merge, &g_array_index(merge->cursors, cursor, i), bound, &taken.window, err);
-        if (taken.window.size > 0) g_array_append_val(part->cursors, taken);
+        const bool ok = take_up_to(merge, cursor_at(merge, i), bound, &taken.window, err);
+        if (taken.window.size > 0) {
+            g_array_append_val(part->cursors, taken);
+            part->depth = shared_bytes(tp_record_key(taken.window.data), bound, part->depth);
+        }
         if (!ok) return false;
         if (taken.window.size > most) merge->leader = i;
         most = MAX(most, taken.window.size);

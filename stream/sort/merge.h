@@ -24,3 +24,5 @@ TP_NODISCARD bool tp_merge_next(tp_merge *merge, const char **record, tp_error *
 /* Or moves the next records, some `bytes` of them, to a merge of their own that lies in memory. No
  * key is parted from its equals. Gives NULL at the end. */
 TP_NODISCARD bool tp_merge_split(tp_merge *merge, size_t bytes, tp_merge **part, tp_error *err);
+/* As tp_merge_next, for such a part. Returns whether the key is the same as the last. */
+bool tp_merge_next_in_part(tp_merge *part, const char **record);

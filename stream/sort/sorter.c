@@ -223,12 +223,10 @@ bool tp_sorter_split(tp_sorter *sorter, tp_sorter_part **part, tp_error *err) {
 }
 
 bool tp_sorter_part_next(tp_sorter_part *part, tp_text *key, tp_text *value) {
-    const tp_text last = *key;
-    const char *record = NULL;
-    if (!tp_merge_next(part, &record, NULL)) g_assert_not_reached(); /* It reads no file. */
+    const char *record;
+    const bool same = tp_merge_next_in_part(part, &record);
     open_record(record, key, value);
-    return record != NULL && last.data != NULL && key->size == last.size &&
-           !tp_key_less(last, *key, 0);
+    return same;
 }
 
 void tp_sorter_part_destroy(tp_sorter_part *part) { tp_merge_destroy(part); }

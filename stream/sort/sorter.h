@@ -29,7 +29,7 @@ TP_NODISCARD bool tp_sorter_next(tp_sorter *sorter, tp_text *key, tp_text *value
  * are in one part. Threads: one at a time splits, on any. `*part` is NULL at the end. */
 typedef struct tp_merge tp_sorter_part;
 TP_NODISCARD bool tp_sorter_split(tp_sorter *sorter, tp_sorter_part **part, tp_error *err);
-/* As tp_sorter_next, but the record lasts as long as the part. `*key` holds the last one's key, or
- * none at first. Returns whether the new key is the same. */
+/* As tp_sorter_next, but the record lasts as long as the part. Returns whether its key is the
+ * same as the last one's. */
 bool tp_sorter_part_next(tp_sorter_part *part, tp_text *key, tp_text *value);
 void tp_sorter_part_destroy(tp_sorter_part *part); /* Accepts NULL. */

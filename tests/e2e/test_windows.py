@@ -143,6 +143,29 @@ class Windows(Case):
             got = self.output("tags", "in.csv", "--key", "g", "--bare", *options)
             self.assertTrue(got.splitlines() == wanted, options)
 
+    def test_many_tags_of_one_count_keep_their_order_and_ranks(self):
+        choose = random.Random(2)
+        stems = ["t", "游戏", "a-stem-that-is-too-long-to-lie-in-a-table-"]
+        rows = [
+            (choose.randrange(2), f"{choose.choice(stems)}{int(1e6 ** choose.random())}")
+            for _ in range(90000)
+        ]
+        lines = "".join(f"2024-03-01T09:0{minute}:30,{tag}\n" for minute, tag in rows)
+        self.write("in.csv", "time,tags\n" + lines)
+
+        def ranking(*minutes):
+            counts = Counter(tag for minute, tag in rows if minute in minutes)
+            return [f"{tag},{-n}" for n, tag in sorted((-n, tag) for tag, n in counts.items())]
+
+        overall = ranking(0, 1)
+        ranked = [f"{n},{row}" for m in (0, 1) for n, row in enumerate(ranking(m)[:9000], 1)]
+        for options in (["--threads", 1], ["--threads", 4], ["--memory", "1M"]):
+            words = ["tags", "in.csv", "--bare", *options]
+            self.assertTrue(self.output(*words).splitlines() == overall, options)
+            self.assertEqual(self.output(*words, "--top", 300).splitlines(), overall[:300])
+            got = self.output(*words, "--window", "1m", "--top", 9000).splitlines()
+            self.assertTrue([line.split(",", 2)[2] for line in got] == ranked, options)
+
     def test_a_cell_may_hold_very_many_tags(self):
         cell = "|".join(["a", "bb", "a"] * 5000)
         found = self.output("tags", "--separator", "|", "--bare", stdin=f"id,tags\n1,{cell}\n")

@@ -1,7 +1,7 @@
 #include "operators/window/finite/order.h"
 
 /* A pane that has one key in this many is sorted by counting. */
-enum { DENSE = 8, SAMPLES_A_PART = 8 };
+enum { DENSE = 8, SAMPLES_A_PART = 8, AHEAD = 16 };
 
 static tp_cell key_of(const void *keys, uint32_t id) { return tp_keys_cell(keys, id); }
 
@@ -27,11 +27,20 @@ typedef struct unranked {
 } unranked;
 
 TP_INLINE int compare_keys(const unranked *a, const unranked *b) {
-    const uint64_t left = a->at->number, right = b->at->number;
-    if (G_LIKELY(left != right || tp_radix_prefix_is_whole(left)))
-        return (left > right) - (left < right);
-    return tp_text_compare(tp_cell_text(tp_keys_cell(a->keys, a->at->ref)),
-                           tp_cell_text(tp_keys_cell(b->keys, b->at->ref)));
+    const tp_key *left = tp_keys_at(a->keys, a->at->ref), *right = tp_keys_at(b->keys, b->at->ref);
+    if (G_UNLIKELY(MAX(left->size, right->size) > TP_KEY_INLINE_BYTES))
+        return tp_text_compare(tp_cell_text(tp_keys_cell(a->keys, a->at->ref)),
+                               tp_cell_text(tp_keys_cell(b->keys, b->at->ref)));
+    const unsigned __int128 first = tp_key_words_number(left->words);
+    const unsigned __int128 second = tp_key_words_number(right->words);
+    return (first > second) - (first < second);
+}
+
+TP_INLINE void prefetch_keys(const unranked *list) {
+    if (list->until - list->at <= 2 * AHEAD) return;
+    __builtin_prefetch(tp_keys_at(list->keys, list->at[2 * AHEAD].ref));
+    if (list->keys->far_bytes > 0)
+        __builtin_prefetch(tp_keys_cell(list->keys, list->at[AHEAD].ref).data);
 }
 
 static void rank_keys(tp_order *order) {
@@ -58,6 +67,7 @@ static void rank_keys(tp_order *order) {
         while (tied > 0) {
             unranked *list = least[--tied];
             list->at->rank = order->rank_count;
+            if (list_count > 1) prefetch_keys(list);
             if (++list->at == list->until) *list = lists[--list_count];
         }
     }
@@ -125,7 +135,6 @@ static const uint32_t *rank_records(tp_sorted_table *sorted) {
 
 /* The list of panes takes the place of the runs. */
 static void sort_records(void *state, size_t number, G_GNUC_UNUSED unsigned lane) {
-    enum { AHEAD = 16 };
     const tp_order *order = state;
     tp_sorted_table *sorted = &order->tables[number];
     tp_table *table = sorted->table;

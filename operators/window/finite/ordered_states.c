@@ -72,12 +72,12 @@ TP_INLINE uint32_t take_least(ordered_states *self, char *state) {
     return rank;
 }
 
-static void name_keys(const tp_order *order, tp_result *sheet, size_t count) {
+static void name_keys(const tp_order *order, tp_result *sheet, size_t count, bool printed) {
     for (size_t i = 0; order->rank_count > NEAR_KEYS && i < count; i++) {
         const char *key = (const char *)tp_keys_at(tp_order_keys_of(order, sheet[i].rank),
                                                    order->keys[sheet[i].rank] >> order->table_bits);
         __builtin_prefetch(key);
-        __builtin_prefetch(key + TP_PADDING - 1);
+        if (printed) __builtin_prefetch(key + TP_PADDING - 1);
     }
     for (size_t i = 0; i < count; i++) sheet[i].key = tp_order_key(order, sheet[i].rank);
 }
@@ -116,7 +116,7 @@ static bool fill(tp_states *base, G_GNUC_UNUSED tp_error *err) {
         result->rank = take_least(self, state);
         count++;
     }
-    if (!base->keyless) name_keys(self->order, base->sheet, count);
+    if (!base->keyless) name_keys(self->order, base->sheet, count, base->printed);
     base->count = count;
     return true;
 }

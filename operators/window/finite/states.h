@@ -15,6 +15,7 @@ typedef struct tp_states {
     uint32_t count;
     uint32_t given; /* By tp_states_next. */
     bool keyless;   /* Set by a caller for whom ranks are enough. */
+    bool printed;   /* Set by one who will read the padding of keys too. */
     const tp_fold *fold;
     char *space;
     bool (*fill)(struct tp_states *self, tp_error *err);
