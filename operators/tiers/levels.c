@@ -95,10 +95,13 @@ static size_t group_bytes(const tp_levels *self) {
     return tp_keys_bytes(&self->groups) + tp_keys_bytes(&self->currencies);
 }
 
+/* Ranking takes more room than the table's buckets, and groups double as they grow. */
+static size_t most_levels(const tp_levels *self) {
+    return (self->memory_bytes - MIN(self->memory_bytes, 2 * group_bytes(self))) / TP_RANKING_BYTES;
+}
+
 bool tp_levels_are_full(const tp_levels *self) {
-    /* Ranking takes more room than the table's buckets, and groups double as they grow. */
-    const size_t room = self->memory_bytes - MIN(self->memory_bytes, 2 * group_bytes(self));
-    return tp_numbering_is_full(self->numbering, room / TP_RANKING_BYTES);
+    return tp_numbering_is_full(self->numbering, most_levels(self));
 }
 
 static bool end_era(tp_levels *self, tp_error *err) {
@@ -114,7 +117,7 @@ static bool end_era(tp_levels *self, tp_error *err) {
 
 static bool stash_segment(tp_levels *self, tp_error *err) {
     uint32_t size;
-    const bool ok = tp_numbering_end_segment(self->numbering, &size, err);
+    const bool ok = tp_numbering_end_segment(self->numbering, most_levels(self), &size, err);
     g_array_append_val(self->segment_sizes, size);
     return ok;
 }

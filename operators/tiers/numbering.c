@@ -3,8 +3,8 @@
 #include "stream/sort/spool.h"
 
 enum { MOST_JOB_BYTES = 512 << 10, MOST_SEGMENT_ROWS = 1 << 30 };
-/* The table is judged once it has so many levels, and tried again after so many listed segments. */
-enum { TRIAL_LEVELS = 1 << 19, LISTED_SEGMENTS = 16, MOST_LISTED_ROWS = 1 << 20 };
+/* The first table is judged once it has so many levels, and listing after so many rows. */
+enum { TRIAL_LEVELS = 1 << 19 };
 
 typedef struct load {
     tp_buffer keys;       /* Of tp_level_key. */
@@ -17,18 +17,21 @@ struct tp_numbering {
     load filling, working;
     tp_buffer numbers;
     tp_level_table table;
+    tp_level_table sample; /* Of the rows that are listed: tells when a table would pay again. */
+    size_t sampled_rows;
     tp_stash *stash;
     bool failed;
     tp_error err;
 
     size_t level_count, row_count; /* Of the segment, up to the last job that was collected. */
-    unsigned segments_to_list;
+    bool on_trial, listing;
     size_t job_bytes, ended_rows;
     tp_spool *spool;
 };
 
 static bool list_rows(tp_numbering *self, const tp_level_key *keys, size_t rows,
                       uint32_t *numbers) {
+    self->sampled_rows += tp_level_table_sample(&self->sample, keys, rows);
     tp_level *levels = (tp_level *)tp_buffer_reserve(&self->table.levels, rows * sizeof *levels);
     for (size_t row = 0, first = self->row_count; row < rows; row++) {
         levels[row] = (tp_level){keys[row], 1};
@@ -43,7 +46,7 @@ static void number_rows(tp_job *job, G_GNUC_UNUSED unsigned lane) {
     const tp_level_key *keys = (const tp_level_key *)self->working.keys.data;
     const size_t rows = self->working.keys.size / sizeof *keys;
     uint32_t *numbers = (uint32_t *)tp_buffer_reserve(&self->numbers, rows * sizeof *numbers);
-    if (self->segments_to_list > 0)
+    if (self->listing)
         self->failed = !list_rows(self, keys, rows, numbers);
     else
         tp_level_table_count(&self->table, keys, rows, numbers);
@@ -53,6 +56,7 @@ tp_numbering *tp_numbering_create(size_t memory_bytes, tp_stash *stash) {
     tp_numbering *self = g_new(tp_numbering, 1);
     *self = (tp_numbering){.job.run = number_rows,
                            .stash = stash,
+                           .on_trial = true,
                            .job_bytes = MIN(memory_bytes / 8, MOST_JOB_BYTES),
                            .spool = tp_spool_create(memory_bytes / 2)};
     return self;
@@ -73,6 +77,7 @@ void tp_numbering_destroy(tp_numbering *self) {
     free_load(&self->working);
     tp_buffer_free(&self->numbers);
     tp_level_table_free(&self->table);
+    tp_level_table_free(&self->sample);
     tp_spool_destroy(self->spool);
     g_free(self);
 }
@@ -92,7 +97,7 @@ static bool collect(tp_numbering *self, tp_error *err) {
         return false;
     }
     self->row_count += self->working.keys.size / sizeof(tp_level_key);
-    self->level_count = self->segments_to_list > 0 ? self->row_count : self->table.count;
+    self->level_count = self->listing ? self->row_count : self->table.count;
     tp_text ends = tp_buffer_text(&self->working.block_ends);
     self->working.keys.size = self->working.block_ends.size = 0;
     for (size_t from = 0, until; tp_text_take(&ends, &until, sizeof until); from = until) {
@@ -132,10 +137,9 @@ static bool will_outgrow(const tp_numbering *self, size_t most_levels) {
 }
 
 bool tp_numbering_is_full(const tp_numbering *self, size_t most_levels) {
-    if (self->level_count >= most_levels) return true;
-    if (self->segments_to_list > 0) return self->row_count >= MOST_LISTED_ROWS;
-    return self->row_count >= MOST_SEGMENT_ROWS ||
-           (self->level_count >= TRIAL_LEVELS && will_outgrow(self, most_levels));
+    return self->level_count >= most_levels || self->row_count >= MOST_SEGMENT_ROWS ||
+           (self->level_count >= TRIAL_LEVELS &&
+            (self->listing || (self->on_trial && will_outgrow(self, most_levels))));
 }
 
 bool tp_numbering_drain(tp_numbering *self, tp_level_table *table, tp_error *err) {
@@ -146,15 +150,24 @@ bool tp_numbering_drain(tp_numbering *self, tp_level_table *table, tp_error *err
     return ok;
 }
 
-bool tp_numbering_end_segment(tp_numbering *self, uint32_t *level_count, tp_error *err) {
+static bool table_pays(size_t rows, size_t levels) { return rows > 2 * levels; }
+
+static void choose_way(tp_numbering *self, size_t most_levels) {
+    self->on_trial = false;
+    self->listing = self->listing ? !table_pays(self->sampled_rows, self->sample.count)
+                                  : !table_pays(self->row_count, self->level_count);
+    if (self->listing && self->sample.count < most_levels / TP_LEVELS_A_SAMPLE) return;
+    tp_level_table_free(&self->sample);
+    self->sampled_rows = 0;
+}
+
+bool tp_numbering_end_segment(tp_numbering *self, size_t most_levels, uint32_t *level_count,
+                              tp_error *err) {
     tp_level_table table;
     const bool ok = tp_numbering_drain(self, &table, err) &&
                     tp_stash_append(self->stash, tp_buffer_text(&table.levels), err);
     tp_level_table_free(&table);
-    if (self->segments_to_list > 0)
-        self->segments_to_list--;
-    else if (will_outgrow(self, self->level_count))
-        self->segments_to_list = LISTED_SEGMENTS;
+    choose_way(self, most_levels);
     *level_count = (uint32_t)self->level_count;
     self->level_count = self->row_count = 0;
     return ok;

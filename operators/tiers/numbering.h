@@ -25,8 +25,8 @@ TP_NODISCARD bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_e
 bool tp_numbering_is_full(const tp_numbering *self, size_t most_levels);
 
 /* Numbers the rows of all blocks, and stashes their levels. New rows are numbered from 0 again. */
-TP_NODISCARD bool tp_numbering_end_segment(tp_numbering *self, uint32_t *level_count,
-                                           tp_error *err);
+TP_NODISCARD bool tp_numbering_end_segment(tp_numbering *self, size_t most_levels,
+                                           uint32_t *level_count, tp_error *err);
 /* Or, for the first segment, gives its table away. The caller frees it, even if this fails. */
 TP_NODISCARD bool tp_numbering_drain(tp_numbering *self, tp_level_table *table, tp_error *err);
 /* The numbers may lie in `space`. */

@@ -118,6 +118,19 @@ void tp_level_table_count(tp_level_table *table, const tp_level_key *keys, size_
         count_some(table, keys + done, MIN(count - done, AT_ONCE), numbers + done);
 }
 
+size_t tp_level_table_sample(tp_level_table *table, const tp_level_key *keys, size_t count) {
+    tp_level_key drawn[AT_ONCE];
+    uint32_t numbers[AT_ONCE];
+    size_t total = 0;
+    for (size_t i = 0, some; i < count; total += some) {
+        /* These bits make neither the place nor the tag. */
+        for (some = 0; i < count && some < AT_ONCE; i++)
+            if ((hash_of(keys[i]) >> 48) % TP_LEVELS_A_SAMPLE == 1) drawn[some++] = keys[i];
+        tp_level_table_count(table, drawn, some, numbers);
+    }
+    return total;
+}
+
 void tp_level_table_free(tp_level_table *table) {
     tp_buffer_free(&table->levels);
     tp_buffer_free(&table->buckets);

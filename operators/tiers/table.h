@@ -29,6 +29,9 @@ typedef struct tp_level_table {
 
 void tp_level_table_count(tp_level_table *table, const tp_level_key *keys, size_t count,
                           uint32_t *numbers);
+/* Counts the rows of only one level in so many, always the same ones. Returns how many rows. */
+enum { TP_LEVELS_A_SAMPLE = 64 };
+size_t tp_level_table_sample(tp_level_table *table, const tp_level_key *keys, size_t count);
 void tp_level_table_free(tp_level_table *table);
 
 TP_INLINE tp_level *tp_level_at(const tp_level_table *table, uint32_t number) {
