@@ -1,9 +1,12 @@
-/* The levels of a lone segment are ranked where they lie, and those of several in the stash. */
+/* The levels of a small, lone segment are ranked where they lie, and all others in the stash. */
 #include "operators/tiers/levels.h"
 
 #include "operators/tiers/bands.h"
 #include "operators/tiers/eras.h"
 #include "stream/core/keys.h"
+
+/* From about here on, two lanes make up for the cost of stashing. */
+enum { MANY_LEVELS = 400000 };
 
 struct tp_levels {
     const tp_cuts *cuts;
@@ -14,7 +17,7 @@ struct tp_levels {
     tp_stash stash;
     GArray *segment_sizes; /* Of uint32_t. */
     tp_eras *eras;         /* NULL while the groups of all segments fit in memory. */
-    tp_bands *bands;       /* NULL for a lone segment. */
+    tp_bands *bands;       /* NULL if nothing is stashed. */
     guint next_segment;
     const tp_standing *standings; /* In `space`. */
     tp_buffer space;
@@ -139,7 +142,9 @@ static bool rank_lone_segment(tp_levels *self, tp_error *err) {
 }
 
 bool tp_levels_rank(tp_levels *self, tp_pool *pool, tp_error *err) {
-    if (self->segment_sizes->len == 0) return rank_lone_segment(self, err);
+    const bool worth_sharing =
+        tp_pool_lanes(pool) > 1 && tp_numbering_level_count(self->numbering) >= MANY_LEVELS;
+    if (self->segment_sizes->len == 0 && !worth_sharing) return rank_lone_segment(self, err);
     if (!stash_segment(self, err) ||
         (self->eras != NULL && !(end_era(self, err) && tp_eras_unite(self->eras, err))))
         return false;

@@ -3,7 +3,7 @@
 #include "stream/sort/spool.h"
 
 enum { MOST_JOB_BYTES = 512 << 10, MOST_SEGMENT_ROWS = 1 << 30 };
-/* The first table is judged once it has so many levels, and listing after so many rows. */
+/* The first table is judged once it has so many levels, and so is each listed segment. */
 enum { TRIAL_LEVELS = 1 << 19 };
 
 typedef struct load {
@@ -129,6 +129,8 @@ bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_error *err) {
     tp_buffer_append(&self->filling.block_ends, &rows, sizeof rows);
     return self->filling.keys.size < self->job_bytes || hand_over(self, pool, err);
 }
+
+size_t tp_numbering_level_count(const tp_numbering *self) { return self->level_count; }
 
 /* Rows drawn from n levels have repeated about seen^2 / 2n times when `seen` have come up. */
 static bool will_outgrow(const tp_numbering *self, size_t most_levels) {

@@ -21,6 +21,8 @@ tp_level_key *tp_numbering_room(tp_numbering *self, uint32_t count);
 void tp_numbering_add(tp_numbering *self, uint32_t count);
 /* The rows since the last block make one, unless there are none. `pool` may be NULL. */
 TP_NODISCARD bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_error *err);
+/* The levels of the segment, a little while ago. */
+size_t tp_numbering_level_count(const tp_numbering *self);
 /* Whether the segment should end, if the table has room for so many levels. */
 bool tp_numbering_is_full(const tp_numbering *self, size_t most_levels);
 

@@ -66,6 +66,7 @@ class Finite(Case):
             "rising": lambda i: ("a", i // 3),
             "common prices, a hair apart": lambda i: ("a", common("7", "7.000000000001", "")),
             "a common price in the middle group": lambda i: (rng.choice("abbbbbbc"), common("7")),
+            "the same prices, round and round": lambda i: ("a", i * 7919 % 11000),
             "one price at last": lambda i: ("a", unlike() if i < count / 4 else "-3"),
             "no price at last": lambda i: ("a", unlike() if i < count / 4 else ""),
             "a large group among small ones": lambda i: (i % 9001 if i % 2 else "big", unlike()),
