@@ -43,7 +43,7 @@ static void read_slots(const tp_keys *keys, const uint64_t *hashes, size_t count
                        uint32_t *restrict ids) {
     const uint32_t *slots = keys->slots, mask = keys->slot_mask;
 #pragma GCC unroll 4
-    for (size_t row = 0; row < count; row++) ids[row] = slots[hashes[row] & mask] - 1;
+    for (size_t row = 0; row < count; row++) ids[row] = (slots[hashes[row] & mask] & mask) - 1;
     for (size_t row = 0; mask >= TP_NEAR_SLOTS && row < count; row++)
         __builtin_prefetch(tp_keys_at(keys, 0) + (int32_t)ids[row]);
 }

@@ -7,7 +7,8 @@
 
 enum {
     FIRST_SLOTS = 16,
-    AHEAD = 16,
+    AHEAD = 64,
+    VAST_SLOTS = 1 << 22,
     ALLOCATION_OVERHEAD = 16,
 };
 #define REMOVED UINT32_MAX
@@ -28,7 +29,7 @@ uint32_t tp_key_hash(tp_cell cell) {
     return (uint32_t)hash_words(sought.words);
 }
 
-static uint32_t hash_key(const tp_key *key) {
+TP_INLINE uint32_t hash_key(const tp_key *key) {
     return (uint32_t)(key->size > TP_KEY_INLINE_BYTES ? key->far.hash : hash_words(key->words));
 }
 
@@ -38,22 +39,37 @@ static bool is_far(const tp_key *key) {
 
 static size_t far_bytes(const tp_key *key) { return key->size + TP_PADDING + ALLOCATION_OVERHEAD; }
 
-static void link_key(tp_keys *keys, uint32_t id) {
-    uint32_t at = hash_key(tp_keys_at(keys, id)) & keys->slot_mask;
+static void link_key(tp_keys *keys, uint32_t id, uint32_t hash) {
+    uint32_t at = hash & keys->slot_mask;
     while (keys->slots[at] != 0) at = (at + 1) & keys->slot_mask;
-    keys->slots[at] = id + 1;
+    keys->slots[at] = (hash & ~keys->slot_mask) | (id + 1);
+}
+
+/* The number in a slot, if its key may have this hash; else one above all numbers. */
+TP_INLINE uint32_t candidate(const tp_keys *keys, uint32_t slot, uint32_t hash) {
+    return (slot ^ (hash & ~keys->slot_mask)) - 1;
 }
 
 static void resize(tp_keys *keys, uint32_t slot_count) {
     g_free(keys->slots);
-    keys->slots = tp_prefer_huge_pages(g_new0(uint32_t, slot_count));
+    /* A fresh page that is read before it is written faults twice. */
+    keys->slots = memset(tp_prefer_huge_pages(g_new(uint32_t, slot_count)), 0,
+                         slot_count * sizeof(uint32_t));
     keys->slot_mask = slot_count - 1;
-    for (uint32_t id = 0; id < tp_keys_limit(keys); id++) {
-        if (id + AHEAD < tp_keys_limit(keys))
-            __builtin_prefetch(
-                &keys->slots[hash_key(tp_keys_at(keys, id + AHEAD)) & keys->slot_mask], 1);
-        if (tp_keys_at(keys, id)->size != REMOVED) link_key(keys, id);
+    uint32_t hashes[AHEAD];
+    for (uint32_t id = 0, limit = tp_keys_limit(keys); id < limit + AHEAD; id++) {
+        uint32_t *hash = &hashes[id % AHEAD];
+        if (id >= AHEAD && tp_keys_at(keys, id - AHEAD)->size != REMOVED)
+            link_key(keys, id - AHEAD, *hash);
+        if (id >= limit) continue;
+        *hash = hash_key(tp_keys_at(keys, id));
+        __builtin_prefetch(&keys->slots[*hash & keys->slot_mask], 1);
     }
+}
+
+/* An emptier index has more keys in their first slot, but a vast one is dear to make and to read. */
+static uint32_t most_keys(uint32_t slot_count) {
+    return slot_count / (slot_count < TP_NEAR_SLOTS ? 16 : slot_count < VAST_SLOTS ? 4 : 2);
 }
 
 static uint32_t take_number(tp_keys *keys) {
@@ -67,22 +83,21 @@ static uint32_t take_number(tp_keys *keys) {
     return id;
 }
 
-G_GNUC_NO_INLINE static uint32_t add_key(tp_keys *keys, tp_cell cell) {
+G_GNUC_NO_INLINE static uint32_t add_key(tp_keys *keys, tp_cell cell, uint32_t hash) {
     const uint32_t slot_count = keys->slot_mask + 1;
-    if (++keys->count > slot_count / (slot_count < TP_NEAR_SLOTS ? 16 : 4))
-        resize(keys, 2 * slot_count);
+    if (++keys->count > most_keys(slot_count)) resize(keys, 2 * slot_count);
     const uint32_t id = take_number(keys);
     tp_key *key = tp_keys_at(keys, id);
     *key = (tp_key){.size = cell.size, .mark = TP_NO_TIME};
     if (is_far(key)) {
-        key->far.hash = hash_far(cell);
+        key->far.hash = hash;
         key->far.text = memcpy(g_malloc(cell.size + TP_PADDING), cell.data, cell.size);
         keys->far_bytes += far_bytes(key);
     } else {
         const tp_key_words text = tp_key_words_of(tp_cell_text(cell));
         memcpy(key->words, text.words, sizeof key->words);
     }
-    link_key(keys, id);
+    link_key(keys, id, hash);
     return id;
 }
 
@@ -96,10 +111,12 @@ G_GNUC_NO_INLINE static uint32_t find_far(const tp_keys *keys, tp_cell cell, uin
     for (uint32_t at = hash;; at++) {
         const uint32_t slot = keys->slots[at & keys->slot_mask];
         if (slot == 0) return TP_NO_KEY;
-        const tp_key *key = tp_keys_at(keys, slot - 1);
+        const uint32_t id = candidate(keys, slot, hash);
+        if (id >= keys->slot_mask) continue;
+        const tp_key *key = tp_keys_at(keys, id);
         if (key->size == cell.size && (uint32_t)key->far.hash == hash &&
             same_long_text(key->far.text, cell.data, cell.size))
-            return slot - 1;
+            return id;
     }
 }
 
@@ -109,9 +126,11 @@ TP_INLINE uint32_t find(const tp_keys *keys, tp_cell cell, uint32_t hash) {
     for (uint32_t at = hash;; at++) {
         const uint32_t slot = keys->slots[at & keys->slot_mask];
         if (G_UNLIKELY(slot == 0)) return TP_NO_KEY;
-        const tp_key *key = tp_keys_at(keys, slot - 1);
+        const uint32_t id = candidate(keys, slot, hash);
+        if (id >= keys->slot_mask) continue;
+        const tp_key *key = tp_keys_at(keys, id);
         if (G_LIKELY(key->words[0] == sought.words[0] && key->words[1] == sought.words[1]))
-            return slot - 1;
+            return id;
     }
 }
 
@@ -121,6 +140,15 @@ void tp_keys_find(const tp_keys *keys, const tp_cell *cells, uint32_t count, uin
     for (const uint16_t *row = misses.rows; row < misses.rows + misses.count; row++)
         if (ids[*row] != TP_NO_KEY)
             ids[*row] = find(keys, cells[*row], (uint32_t)misses.hashes[*row]);
+}
+
+/* Most of the keys that are not in their first slot are in the next. */
+static void prefetch_second_slots(const tp_keys *keys, const tp_key_misses *misses) {
+    for (const uint16_t *row = misses->rows; row < misses->rows + misses->count; row++) {
+        const uint32_t hash = (uint32_t)misses->hashes[*row];
+        const uint32_t id = candidate(keys, keys->slots[(hash + 1) & keys->slot_mask], hash);
+        __builtin_prefetch(tp_keys_at(keys, id & -(uint32_t)(id < keys->slot_mask)));
+    }
 }
 
 void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
@@ -133,9 +161,10 @@ void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_
     for (uint32_t some; count > 0; cells += some, ids += some, count -= some) {
         some = MIN(count, TP_BATCH_ROWS);
         TP_KERNEL_PICK(keys->kernel, tp_key_search)(keys, cells, some, ids, &misses);
+        if (keys->slot_mask >= TP_NEAR_SLOTS) prefetch_second_slots(keys, &misses);
         for (const uint16_t *row = misses.rows; row < misses.rows + misses.count; row++) {
-            const uint32_t id = find(keys, cells[*row], (uint32_t)misses.hashes[*row]);
-            ids[*row] = G_LIKELY(id != TP_NO_KEY) ? id : add_key(keys, cells[*row]);
+            const uint32_t hash = (uint32_t)misses.hashes[*row], id = find(keys, cells[*row], hash);
+            ids[*row] = G_LIKELY(id != TP_NO_KEY) ? id : add_key(keys, cells[*row], hash);
         }
     }
 }
@@ -150,12 +179,13 @@ void tp_keys_remove(tp_keys *keys, uint32_t id) {
     tp_key *key = tp_keys_at(keys, id);
     const uint32_t mask = keys->slot_mask;
     uint32_t at = hash_key(key) & mask;
-    while (keys->slots[at] != id + 1) at = (at + 1) & mask;
+    while ((keys->slots[at] & mask) != id + 1) at = (at + 1) & mask;
     keys->slots[at] = 0;
     /* The keys behind it may have been pushed past this slot. */
     for (uint32_t slot; (slot = keys->slots[at = (at + 1) & mask]) != 0;) {
         keys->slots[at] = 0;
-        link_key(keys, slot - 1);
+        const uint32_t moved = (slot & mask) - 1;
+        link_key(keys, moved, hash_key(tp_keys_at(keys, moved)));
     }
     if (is_far(key)) {
         keys->far_bytes -= far_bytes(key);

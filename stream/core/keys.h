@@ -23,7 +23,8 @@ typedef struct tp_key {
 
 typedef struct tp_keys {
     tp_buffer entries; /* Of tp_key, by number. */
-    uint32_t *slots;   /* Each a number plus one, or 0. */
+    /* Each is 0, or a number plus one within `slot_mask` and the rest of its key's hash above. */
+    uint32_t *slots;
     uint32_t slot_mask;
     uint32_t count;      /* Keys that are there. */
     uint32_t next_spare; /* A removed number plus one, or 0. */

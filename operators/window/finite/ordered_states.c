@@ -1,7 +1,7 @@
 /* The states of tables in memory: a merge of their items, a pane at a time. */
 #include "operators/window/finite/states.h"
 
-enum { AHEAD = 16, NEAR_KEYS = 8192 };
+enum { AHEAD = TP_SHEET_ROWS, NEAR_KEYS = 8192 };
 
 /* What a table has left. */
 typedef struct cursor {
@@ -20,6 +20,7 @@ typedef struct ordered_states {
     tp_states base;
     const tp_order *order;
     size_t record_bytes;
+    bool far_keys;
     int64_t pane_ns;
     cursor *cursors;
     stretch *stretches;
@@ -44,17 +45,28 @@ static bool next_pane(ordered_states *self) {
     return self->stretch_count > 0;
 }
 
-TP_INLINE const char *take_record(stretch *from, size_t record_bytes) {
-    const char *coming = from->states + MIN(from->at + AHEAD, from->last)->record * record_bytes;
-    __builtin_prefetch(coming);
-    for (size_t at = 63; at < record_bytes + 47; at += 64) __builtin_prefetch(coming + at);
+TP_INLINE void prefetch_key(const ordered_states *self, uint32_t rank) {
+    const tp_order *order = self->order;
+    const char *key = (const char *)tp_keys_at(tp_order_keys_of(order, rank),
+                                               order->keys[rank] >> order->table_bits);
+    __builtin_prefetch(key);
+    if (self->base.printed) __builtin_prefetch(key + TP_PADDING - 1);
+}
+
+/* What the next sheet needs is fetched while this one is read. */
+TP_INLINE const char *take_record(const ordered_states *self, stretch *from) {
+    const size_t record_bytes = self->record_bytes;
+    const tp_order_item coming = *MIN(from->at + AHEAD, from->last);
+    const char *state = from->states + coming.record * record_bytes;
+    __builtin_prefetch(state);
+    for (size_t at = 63; at < record_bytes + 47; at += 64) __builtin_prefetch(state + at);
+    if (self->far_keys) prefetch_key(self, coming.rank);
     return from->states + from->at++->record * record_bytes;
 }
 
-TP_INLINE void take_equals(const tp_fold *fold, stretch *from, size_t record_bytes, uint32_t rank,
-                           char *state) {
+TP_INLINE void take_equals(const ordered_states *self, stretch *from, uint32_t rank, char *state) {
     while (from->at < from->until && from->at->rank == rank)
-        tp_fold_take_more(fold, state, take_record(from, record_bytes));
+        tp_fold_take_more(self->base.fold, state, take_record(self, from));
 }
 
 /* Merges the records of the least rank into `state`, and returns that rank. */
@@ -64,28 +76,18 @@ TP_INLINE uint32_t take_least(ordered_states *self, char *state) {
     for (stretch *other = first + 1; other < end; other++)
         least = other->at->rank < least->at->rank ? other : least;
     const uint32_t rank = least->at->rank;
-    tp_fold_take(fold, state, take_record(least, self->record_bytes));
+    tp_fold_take(fold, state, take_record(self, least));
     for (stretch *from = end; from-- > least;) {
-        take_equals(fold, from, self->record_bytes, rank, state);
+        take_equals(self, from, rank, state);
         if (from->at == from->until) *from = first[--self->stretch_count];
     }
     return rank;
 }
 
-static void name_keys(const tp_order *order, tp_result *sheet, size_t count, bool printed) {
-    for (size_t i = 0; order->rank_count > NEAR_KEYS && i < count; i++) {
-        const char *key = (const char *)tp_keys_at(tp_order_keys_of(order, sheet[i].rank),
-                                                   order->keys[sheet[i].rank] >> order->table_bits);
-        __builtin_prefetch(key);
-        if (printed) __builtin_prefetch(key + TP_PADDING - 1);
-    }
-    for (size_t i = 0; i < count; i++) sheet[i].key = tp_order_key(order, sheet[i].rank);
-}
-
 /* Gives up to `most` results from the one table that has any left in this pane. */
 static uint32_t take_alone(ordered_states *self, tp_result *results, char *state, uint32_t most) {
     const tp_fold *fold = self->base.fold;
-    const size_t record_bytes = self->record_bytes, state_bytes = fold->state_bytes;
+    const size_t state_bytes = fold->state_bytes;
     stretch from = self->stretches[0];
     uint32_t count = 0;
     for (; count < most && from.at < from.until; state += state_bytes) {
@@ -93,8 +95,8 @@ static uint32_t take_alone(ordered_states *self, tp_result *results, char *state
         results[count].start_ns = self->pane_ns;
         results[count].state = state;
         results[count++].rank = rank;
-        tp_fold_take(fold, state, take_record(&from, record_bytes));
-        take_equals(fold, &from, record_bytes, rank, state);
+        tp_fold_take(fold, state, take_record(self, &from));
+        take_equals(self, &from, rank, state);
     }
     self->stretches[0].at = from.at;
     self->stretch_count = from.at < from.until;
@@ -103,6 +105,7 @@ static uint32_t take_alone(ordered_states *self, tp_result *results, char *state
 
 static bool fill(tp_states *base, G_GNUC_UNUSED tp_error *err) {
     ordered_states *self = (ordered_states *)base;
+    self->far_keys = !base->keyless && self->order->rank_count > NEAR_KEYS;
     uint32_t count = 0;
     while (count < TP_SHEET_ROWS && (self->stretch_count > 0 || next_pane(self))) {
         char *state = base->space + count * base->fold->state_bytes;
@@ -116,7 +119,8 @@ static bool fill(tp_states *base, G_GNUC_UNUSED tp_error *err) {
         result->rank = take_least(self, state);
         count++;
     }
-    if (!base->keyless) name_keys(self->order, base->sheet, count, base->printed);
+    for (uint32_t i = 0; !base->keyless && i < count; i++)
+        base->sheet[i].key = tp_order_key(self->order, base->sheet[i].rank);
     base->count = count;
     return true;
 }
