@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { LARGE_BYTES = 4 << 20, LINE_BYTES = 64 };
+enum { LARGE_BYTES = 4 << 20, LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20, HEADER_BYTES = 64 };
 
 /* Takes in the allocator's header too, as a mapping that is split could not grow in place. */
 void *tp_prefer_huge_pages(void *block) {
@@ -22,11 +22,18 @@ static char *block_of(const tp_buffer *buffer) {
     return buffer->data != NULL ? buffer->data - TP_PADDING - buffer->data[-TP_PADDING - 1] : NULL;
 }
 
+/* The system aligns a mapping of whole huge pages. Any other has them broken up when it moves. */
+static size_t in_whole_pages(size_t size) {
+    if (size < LARGE_BYTES) return size;
+    return ((size + HEADER_BYTES - 1) | (HUGE_PAGE_BYTES - 1)) + 1 - HEADER_BYTES;
+}
+
 void tp_buffer_grow(tp_buffer *buffer, size_t extra) {
     const size_t capacity = MAX(buffer->size + extra + 1, 2 * buffer->capacity);
     char *block = block_of(buffer);
     const size_t old_start = (size_t)(buffer->data - block);
-    block = tp_prefer_huge_pages(g_realloc(block, LINE_BYTES + TP_PADDING + capacity + TP_PADDING));
+    block = tp_prefer_huge_pages(
+        g_realloc(block, in_whole_pages(LINE_BYTES + TP_PADDING + capacity + TP_PADDING)));
     const size_t shift = LINE_BYTES - (uintptr_t)block % LINE_BYTES;
     char *data = block + shift + TP_PADDING;
     if (data != block + old_start) memmove(data, block + old_start, buffer->capacity);

@@ -42,6 +42,8 @@ static void make_probes(const tp_cell *cells, size_t count, probes *sought, uint
 static void read_slots(const tp_keys *keys, const uint64_t *hashes, size_t count,
                        uint32_t *restrict ids) {
     const uint32_t *slots = keys->slots, mask = keys->slot_mask;
+    for (size_t row = 0; mask >= 16 * TP_NEAR_SLOTS && row < count; row++)
+        __builtin_prefetch(&slots[hashes[row] & mask], 0, 2);
 #pragma GCC unroll 4
     for (size_t row = 0; row < count; row++) ids[row] = (slots[hashes[row] & mask] & mask) - 1;
     for (size_t row = 0; mask >= TP_NEAR_SLOTS && row < count; row++)

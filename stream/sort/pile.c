@@ -14,14 +14,15 @@ TP_INLINE bool entry_less(const char *records, tp_pile_entry a, tp_pile_entry b,
 }
 
 void tp_pile_add(tp_pile *pile, tp_text key, tp_text value) {
-    const size_t offset = pile->records.size, size = tp_record_append(&pile->records, key, value);
+    const size_t offset = pile->records.size;
+    tp_record_fill(tp_record_open(&pile->records, key.size, value.size), key, value);
     tp_pile_entry *entry = (tp_pile_entry *)tp_buffer_reserve(&pile->entries, sizeof *entry);
     *entry = (tp_pile_entry){tp_key_prefix(tp_record_key(pile->records.data + offset), 0),
                              (uint32_t)offset, (uint32_t)key.size};
     if (!pile->disordered && pile->entries.size > 0)
         pile->disordered = entry_less(pile->records.data, entry[0], entry[-1], 0);
     pile->entries.size += sizeof *entry;
-    pile->largest_record = MAX(pile->largest_record, size);
+    pile->largest_record = MAX(pile->largest_record, pile->records.size - offset);
 }
 
 static void insertion_sort(const char *records, tp_pile_entry *entries, size_t count,

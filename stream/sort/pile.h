@@ -30,16 +30,19 @@ TP_INLINE size_t tp_record_size(const char *record) {
     return TP_RECORD_HEAD_BYTES + (head & UINT32_MAX) + (head >> 32);
 }
 
-/* Returns the record's size. */
-TP_INLINE size_t tp_record_append(tp_buffer *records, tp_text key, tp_text value) {
-    const size_t size = TP_RECORD_HEAD_BYTES + key.size + value.size;
+/* Returns where its key goes, and then its value. */
+TP_INLINE char *tp_record_open(tp_buffer *records, size_t key_size, size_t value_size) {
+    const size_t size = TP_RECORD_HEAD_BYTES + key_size + value_size;
     char *record = tp_buffer_reserve(records, size);
-    const uint64_t head = key.size | (uint64_t)value.size << 32;
+    const uint64_t head = key_size | (uint64_t)value_size << 32;
     memcpy(record, &head, sizeof head);
-    if (key.size > 0) memcpy(record + sizeof head, key.data, key.size);
-    if (value.size > 0) memcpy(record + sizeof head + key.size, value.data, value.size);
     records->size += size;
-    return size;
+    return record + sizeof head;
+}
+
+TP_INLINE void tp_record_fill(char *at, tp_text key, tp_text value) {
+    if (key.size > 0) memcpy(at, key.data, key.size);
+    if (value.size > 0) memcpy(at + key.size, value.data, value.size);
 }
 
 /* Eight bytes of a padded key from `depth` on, filled with zeros, as a number in the same order. */

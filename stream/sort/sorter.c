@@ -119,12 +119,20 @@ static bool write_given(sorter_lane *lane, tp_error *err) {
     return tp_scratch_write(&lane->scratch, offset, bytes, err);
 }
 
-bool tp_sorter_extend_run(tp_sorter *sorter, unsigned number, tp_text key, tp_text value,
-                          tp_error *err) {
+char *tp_sorter_open_record(tp_sorter *sorter, unsigned number, size_t key_size, size_t value_size,
+                            tp_error *err) {
     sorter_lane *lane = &sorter->lanes[number];
-    const size_t size = tp_record_append(&lane->unwritten, key, value);
-    lane->given.largest_record = MAX(lane->given.largest_record, size);
-    return lane->unwritten.size < WRITE_BYTES || write_given(lane, err);
+    if (lane->unwritten.size >= WRITE_BYTES && !write_given(lane, err)) return NULL;
+    lane->given.largest_record =
+        MAX(lane->given.largest_record, TP_RECORD_HEAD_BYTES + key_size + value_size);
+    return tp_record_open(&lane->unwritten, key_size, value_size);
+}
+
+bool tp_sorter_extend_run(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
+                          tp_error *err) {
+    char *at = tp_sorter_open_record(sorter, lane, key.size, value.size, err);
+    if (at != NULL) tp_record_fill(at, key, value);
+    return at != NULL;
 }
 
 bool tp_sorter_end_run(tp_sorter *sorter, unsigned number, tp_error *err) {

@@ -17,6 +17,10 @@ TP_NODISCARD bool tp_sorter_add(tp_sorter *sorter, unsigned lane, tp_text key, t
  * ended, the lane may add nothing else. */
 TP_NODISCARD bool tp_sorter_extend_run(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
                                        tp_error *err);
+/* The same, where the caller puts the key and then the value in the padded space that this gives.
+ * NULL on failure. */
+char *tp_sorter_open_record(tp_sorter *sorter, unsigned lane, size_t key_size, size_t value_size,
+                            tp_error *err);
 TP_NODISCARD bool tp_sorter_end_run(tp_sorter *sorter, unsigned lane, tp_error *err);
 /* Ends the adding. On the engine's thread, as is what follows. One lane needs no pool. */
 TP_NODISCARD bool tp_sorter_sort(tp_sorter *sorter, tp_pool *pool, tp_error *err);

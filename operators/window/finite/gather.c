@@ -28,13 +28,7 @@ static bool spill(tp_gather *gather, unsigned lane, tp_error *err) {
     tp_order order;
     tp_order_init(&order, &table, 1, NULL);
     tp_states *states = tp_states_of_order(fold, &order, NULL);
-    tp_buffer key = {0};
-    bool ok = true;
-    for (const tp_result *next; ok && (ok = tp_states_next(states, &next, err)) && next != NULL;)
-        ok = tp_sorter_extend_run(gather->sorter, lane,
-                                  tp_spill_key(&key, false, next->start_ns, next->key),
-                                  (tp_text){next->state, fold->state_bytes}, err);
-    tp_buffer_free(&key);
+    const bool ok = tp_states_spill(states, gather->sorter, lane, err);
     tp_states_close(states);
     tp_order_free(&order);
     tp_table_free(table);

@@ -3,25 +3,15 @@
 /* A pane that has one key in this many is sorted by counting. */
 enum { DENSE = 8, SAMPLES_A_PART = 8, AHEAD = 16 };
 
-static tp_cell key_of(const void *keys, uint32_t id) { return tp_keys_cell(keys, id); }
-
-tp_ranked *tp_order_sort_keys(const tp_keys *keys) {
-    tp_ranked *sorted = tp_prefer_huge_pages(g_new(tp_ranked, keys->count));
-    g_autofree tp_ranked *spare = tp_prefer_huge_pages(g_new(tp_ranked, keys->count));
-    for (uint32_t id = 0; id < keys->count; id++) sorted[id] = (tp_ranked){.ref = id};
-    tp_radix_by_text(sorted, spare, keys->count, key_of, keys);
-    return sorted;
-}
-
 static void sort_keys(void *state, size_t number, G_GNUC_UNUSED unsigned lane) {
     tp_sorted_table *sorted = &((tp_order *)state)->tables[number];
     tp_table_drop_index(sorted->table);
-    sorted->keys = tp_order_sort_keys(&sorted->table->keys);
+    sorted->keys = tp_key_order(&sorted->table->keys);
 }
 
 /* A table's keys that have no rank yet. */
 typedef struct unranked {
-    tp_ranked *at, *until;
+    tp_sorted_key *at, *until;
     const tp_keys *keys;
     uint32_t table;
 } unranked;
@@ -49,7 +39,7 @@ static void rank_keys(tp_order *order) {
     size_t list_count = 0, key_count = 0;
     for (uint32_t table = 0; table < order->table_count; table++) {
         const tp_keys *keys = &order->tables[table].table->keys;
-        tp_ranked *first = order->tables[table].keys;
+        tp_sorted_key *first = order->tables[table].keys;
         if (keys->count > 0)
             lists[list_count++] = (unranked){first, first + keys->count, keys, table};
         key_count += keys->count;
@@ -91,6 +81,23 @@ typedef struct sorter {
     tp_buffer space;
 } sorter;
 
+/* Fails if a key has several records. */
+static bool sort_distinct(sorter *self, const tp_ranked *from, const tp_ranked *until, size_t count,
+                          tp_order_item *items) {
+    const size_t bytes = self->rank_count * sizeof(uint32_t);
+    uint32_t *afters = memset(tp_buffer_reserve(&self->space, bytes), 0, bytes);
+    const uint32_t *ranks = self->ranks;
+    for (const tp_ranked *run = from; run < until; run++)
+        for (uint32_t record = run->ref, end = record + run->rank; record < end; record++)
+            afters[ranks[record]] = record + 1;
+    size_t listed = 0;
+    for (uint32_t rank = 0, end = self->rank_count; rank < end; rank++) {
+        items[listed] = (tp_order_item){rank, afters[rank] - 1};
+        listed += afters[rank] != 0;
+    }
+    return listed == count;
+}
+
 static void sort_dense(sorter *self, const tp_ranked *from, const tp_ranked *until,
                        tp_order_item *items) {
     const size_t bytes = self->rank_count * sizeof(uint32_t);
@@ -124,7 +131,7 @@ static void sort_sparse(sorter *self, const tp_ranked *from, const tp_ranked *un
 static const uint32_t *rank_records(tp_sorted_table *sorted) {
     const tp_table *table = sorted->table;
     g_autofree uint32_t *ranks = tp_prefer_huge_pages(g_new(uint32_t, table->keys.count));
-    for (const tp_ranked *key = sorted->keys; key < sorted->keys + table->keys.count; key++)
+    for (const tp_sorted_key *key = sorted->keys; key < sorted->keys + table->keys.count; key++)
         ranks[key->ref] = key->rank;
     g_clear_pointer(&sorted->keys, g_free);
     uint32_t *ids = (uint32_t *)table->ids.data;
@@ -151,10 +158,10 @@ static void sort_records(void *state, size_t number, G_GNUC_UNUSED unsigned lane
             if (until + AHEAD < end) __builtin_prefetch(self.ranks + until[AHEAD].ref);
             count += until->rank;
         }
-        if (count >= self.rank_count / DENSE)
-            sort_dense(&self, from, until, sorted->items + listed);
-        else
+        if (count < self.rank_count / DENSE)
             sort_sparse(&self, from, until, count, sorted->items + listed);
+        else if (!sort_distinct(&self, from, until, count, sorted->items + listed))
+            sort_dense(&self, from, until, sorted->items + listed);
         *panes++ = (tp_ranked){.number = from->number, .ref = listed};
         listed += count;
     }
@@ -186,7 +193,8 @@ void tp_order_free(tp_order *order) {
 size_t tp_order_bytes(const tp_table *table, size_t reader_bytes) {
     const size_t keys = table->keys.count, ranks = keys * sizeof(uint32_t);
     const size_t items = tp_table_most_records(table) * sizeof(tp_order_item);
-    const size_t to_rank = 2 * keys * sizeof(tp_ranked);
+    /* The allocator may still hold on to the keys' index then. */
+    const size_t to_rank = 2 * keys * sizeof(tp_sorted_key) + tp_keys_index_bytes(&table->keys);
     const size_t to_sort = 2 * ranks + MAX(items, table->went_back ? table->runs.size : 0);
     const size_t to_read = ranks + items - table->ids.size + reader_bytes;
     return tp_table_bytes(table) - tp_table_index_bytes(table) +

@@ -3,6 +3,7 @@
  * that holds for all the tables. */
 #pragma once
 
+#include "operators/window/finite/key_order.h"
 #include "operators/window/finite/table.h"
 #include "stream/core/pool.h"
 
@@ -12,7 +13,7 @@ typedef struct tp_order_item {
 
 typedef struct tp_sorted_table {
     tp_table *table;
-    tp_ranked *keys; /* While sorting. */
+    tp_sorted_key *keys; /* While sorting. */
     tp_order_item *items;
     /* Each pane as `number`, with its first item as `ref`; and one more, for the end. */
     const tp_ranked *panes;
@@ -25,9 +26,6 @@ typedef struct tp_order {
     uint32_t *keys; /* By rank: a key's number above that of a table that has it. */
     uint32_t rank_count;
 } tp_order;
-
-/* Each key's number as `ref`, in order of their bytes. */
-tp_ranked *tp_order_sort_keys(const tp_keys *keys);
 
 /* Borrows the tables, which can then only be freed. One table needs no pool. */
 void tp_order_init(tp_order *order, tp_table *const *tables, unsigned count, tp_pool *pool);

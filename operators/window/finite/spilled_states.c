@@ -11,6 +11,22 @@ typedef struct spilled_states {
     tp_text key, value; /* The part's next record; no key at its end. */
 } spilled_states;
 
+bool tp_states_spill(tp_states *states, tp_sorter *sorter, unsigned lane, tp_error *err) {
+    const tp_fold *fold = states->fold;
+    bool ok;
+    while ((ok = tp_states_read(states, err)) && states->count > 0) {
+        for (const tp_result *next = states->sheet; next < states->sheet + states->count; next++) {
+            char *at = tp_sorter_open_record(sorter, lane, PANE_BYTES + next->key.size,
+                                             fold->state_bytes, err);
+            if (at == NULL) return false;
+            const uint64_t pane = GUINT64_TO_BE(tp_ranked_number(next->start_ns));
+            at = tp_cell_copy(mempcpy(at, &pane, sizeof pane), next->key);
+            tp_fold_copy(fold, at, next->state);
+        }
+    }
+    return ok;
+}
+
 static void start_part(spilled_states *self, tp_sorter_part *part) {
     self->part = part;
     if (part != NULL) tp_sorter_part_next(part, &self->key, &self->value);

@@ -30,6 +30,10 @@ tp_states *tp_states_of_order(const tp_fold *fold, const tp_order *order, const 
 tp_states *tp_states_of_sorter(const tp_fold *fold, bool by_key, tp_sorter *sorter,
                                tp_sorter_part *part);
 
+/* Extends a lane's run with all that is left, for tp_states_of_sorter to read by pane. */
+TP_NODISCARD bool tp_states_spill(tp_states *states, tp_sorter *sorter, unsigned lane,
+                                  tp_error *err);
+
 /* Reads the next sheet, which is empty at the end. */
 TP_NODISCARD TP_INLINE bool tp_states_read(tp_states *self, tp_error *err) {
     self->count = self->given = 0;

@@ -83,7 +83,7 @@ static bool go_over_states(pass *self, tp_error *err) {
 
 static void rank_keys(tp_survey *survey) {
     survey->stock_count = survey->keys.count;
-    survey->by_rank = tp_order_sort_keys(&survey->keys);
+    survey->by_rank = tp_key_order(&survey->keys);
     survey->ranks = g_new(uint32_t, survey->stock_count);
     for (uint32_t rank = 0; rank < survey->stock_count; rank++)
         survey->ranks[survey->by_rank[rank].ref] = rank;

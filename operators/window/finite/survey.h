@@ -12,7 +12,7 @@ typedef struct tp_survey {
     /* After a spill. */
     tp_keys keys;
     uint32_t *ranks; /* By number. */
-    tp_ranked *by_rank;
+    tp_sorted_key *by_rank;
 } tp_survey;
 
 TP_NODISCARD bool tp_survey_make(tp_survey *survey, const tp_gather *gather,
