@@ -41,12 +41,7 @@ static tp_batch *copy_part(tp_live_tiers *self, const tp_batch *batch, uint32_t 
                            uint32_t until, tp_error *err) {
     tp_batch *part = self->part;
     part->count = 0;
-    part->input = batch->input;
-    part->partition = batch->partition;
-    part->zoned = batch->zoned;
-    part->key_name = batch->key_name;
-    part->columns = batch->columns;
-    part->sparse = batch->sparse;
+    tp_batch_describe_as(part, batch);
     self->part_text.size = 0;
     tp_pack_rows(batch, from, until, &self->tiers.op.needs, &self->part_text);
     tp_text packed = tp_buffer_text(&self->part_text);

@@ -10,6 +10,17 @@ void tp_batch_destroy(tp_batch *batch) {
     g_aligned_free(batch);
 }
 
+void tp_batch_describe_as(tp_batch *to, const tp_batch *from) {
+    to->input = from->input;
+    to->partition = from->partition;
+    to->zoned = from->zoned;
+    to->has_size = from->has_size;
+    to->key_name = from->key_name;
+    to->columns = from->columns;
+    to->sparse = from->sparse;
+    to->columns_complete = from->columns_complete;
+}
+
 static void append_cells(tp_batch *to, const tp_batch *from, const uint16_t *rows, uint32_t count) {
     uint32_t *starts = to->row_start + to->count, used = to->count > 0 ? starts[0] : 0;
     to->cell_space.size = used * sizeof(tp_cell);

@@ -77,6 +77,8 @@ TP_INLINE uint64_t tp_row_number(uint64_t batch_number, uint32_t row) {
 
 tp_batch *tp_batch_create(void);
 void tp_batch_destroy(tp_batch *batch);
+/* Copies what holds for all the rows: their input, partition, flags and columns. */
+void tp_batch_describe_as(tp_batch *to, const tp_batch *from);
 /* Adds `rows` of another batch, whose text it borrows. There must be room. */
 void tp_batch_append(tp_batch *to, const tp_batch *from, const tp_needs *needs,
                      const uint16_t *rows, uint32_t count);

@@ -45,17 +45,6 @@ static bool may_follow(const tp_batch *gathered, const tp_batch *batch, const tp
            gathered->has_size == batch->has_size && gathered->key_name.data == batch->key_name.data;
 }
 
-static void describe_as(tp_batch *gathered, const tp_batch *batch) {
-    gathered->input = batch->input;
-    gathered->partition = batch->partition;
-    gathered->zoned = batch->zoned;
-    gathered->has_size = batch->has_size;
-    gathered->key_name = batch->key_name;
-    gathered->columns = batch->columns;
-    gathered->sparse = batch->sparse;
-    gathered->columns_complete = batch->columns_complete;
-}
-
 static bool hand_over(tp_batch *batch, uint32_t share, const tp_route *route, tp_error *err) {
     const bool ok = batch->count == 0 || route->take(route->state, share, batch, err);
     batch->count = 0;
@@ -72,7 +61,7 @@ static bool gather(tp_router *router, uint32_t share, tp_batch *const *batches, 
              !may_follow(gathered, batches[i], route->needs)) &&
             !hand_over(gathered, share, route, err))
             return false;
-        describe_as(gathered, batches[i]);
+        tp_batch_describe_as(gathered, batches[i]);
         tp_batch_append(gathered, batches[i], route->needs, list + 1, list[0]);
     }
     return hand_over(gathered, share, route, err);
