@@ -9,8 +9,9 @@
 #include "stream/sort/spool.h"
 
 enum { LEAST_BLOCK_BYTES = 512, MOST_BLOCK_BYTES = 64 << 10 };
-/* Writers to one file wait for each other, but each spool takes its own descriptors. */
-enum { MOST_SPOOLS = 4 };
+/* Neighbouring bins share a spool. So lanes seldom wait to write to one file, and files are given
+ * back while later bins are still read. */
+enum { SPOOLS = 8, BINS_A_SPOOL = TP_ROW_BINS / SPOOLS };
 
 typedef struct piece_head {
     uint64_t number; /* Of its first batch. */
@@ -21,7 +22,6 @@ typedef struct piece_head {
 
 typedef struct bin_lane {
     _Alignas(64) tp_buffer blocks[TP_ROW_BINS];
-    tp_spool *spool;
     uint32_t rows[TP_ROW_BINS]; /* Of the piece in hand; 0 if there is none. */
     size_t heads[TP_ROW_BINS];
     tp_buffer places[TP_ROW_BINS]; /* Of size_t: where the spool has the earlier blocks. */
@@ -30,7 +30,7 @@ typedef struct bin_lane {
 
 struct tp_row_bins {
     tp_needs needs;
-    tp_spool *spools[MOST_SPOOLS];
+    tp_spool *spools[SPOOLS];
     size_t block_bytes;
     unsigned lane_count;
     bin_lane *lanes;
@@ -44,10 +44,8 @@ tp_row_bins *tp_row_bins_create(const tp_needs *needs, unsigned lanes, size_t me
                           .block_bytes = CLAMP(block_bytes, LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES),
                           .lane_count = lanes,
                           .lanes = g_aligned_alloc0(lanes, sizeof(bin_lane), _Alignof(bin_lane))};
-    const unsigned spools = MIN(lanes, MOST_SPOOLS);
-    for (unsigned i = 0; i < spools; i++)
-        bins->spools[i] = tp_spool_create(memory_bytes / 2 / spools);
-    for (unsigned i = 0; i < lanes; i++) bins->lanes[i].spool = bins->spools[i % MOST_SPOOLS];
+    for (size_t i = 0; i < SPOOLS; i++)
+        bins->spools[i] = tp_spool_create(memory_bytes / 2 / SPOOLS);
     return bins;
 }
 
@@ -59,7 +57,7 @@ void tp_row_bins_destroy(tp_row_bins *bins) {
             tp_buffer_free(&lane->places[bin]);
         }
     g_aligned_free(bins->lanes);
-    for (size_t i = 0; i < MOST_SPOOLS; i++) tp_spool_destroy(bins->spools[i]);
+    for (size_t i = 0; i < SPOOLS; i++) tp_spool_destroy(bins->spools[i]);
     g_free(bins);
 }
 
@@ -70,10 +68,12 @@ static void end_piece(bin_lane *lane, size_t bin) {
     lane->rows[bin] = 0;
 }
 
-static bool end_block(bin_lane *lane, size_t bin, tp_error *err) {
+static bool end_block(tp_row_bins *bins, bin_lane *lane, size_t bin, tp_error *err) {
     end_piece(lane, bin);
     size_t place;
-    if (!tp_spool_add(lane->spool, tp_buffer_text(&lane->blocks[bin]), &place, err)) return false;
+    if (!tp_spool_add(bins->spools[bin / BINS_A_SPOOL], tp_buffer_text(&lane->blocks[bin]), &place,
+                      err))
+        return false;
     tp_buffer_append(&lane->places[bin], &place, sizeof place);
     lane->blocks[bin].size = 0;
     return true;
@@ -102,14 +102,15 @@ bool tp_row_bins_put(tp_row_bins *bins, unsigned number, const tp_batch *batch, 
     }
     tp_pack_rows_apart(batch, &bins->needs, choices, lane->blocks);
     for (size_t bin = 0; bin < TP_ROW_BINS; bin++)
-        if (lane->blocks[bin].size >= bins->block_bytes && !end_block(lane, bin, err)) return false;
+        if (lane->blocks[bin].size >= bins->block_bytes && !end_block(bins, lane, bin, err))
+            return false;
     return true;
 }
 
 bool tp_row_bins_close(tp_row_bins *bins, unsigned number, tp_error *err) {
     bin_lane *lane = &bins->lanes[number];
     for (size_t bin = 0; bin < TP_ROW_BINS; bin++) {
-        if (lane->blocks[bin].size > 0 && !end_block(lane, bin, err)) return false;
+        if (lane->blocks[bin].size > 0 && !end_block(bins, lane, bin, err)) return false;
         tp_buffer_free(&lane->blocks[bin]);
     }
     return true;
@@ -117,14 +118,14 @@ bool tp_row_bins_close(tp_row_bins *bins, unsigned number, tp_error *err) {
 
 /* What one lane has left in the bin. */
 typedef struct cursor {
-    const tp_spool *spool;
     tp_text places, block;
     tp_buffer space;
     piece_head head; /* Of the rows at the front of `block`. It has none at the end. */
 } cursor;
 
 typedef struct reader {
-    const tp_row_bins *bins;
+    const tp_needs *needs;
+    const tp_spool *spool;
     tp_row_bin_visit *visit;
     void *state;
     tp_batch *batch;
@@ -142,7 +143,7 @@ static bool next_piece(const reader *self, cursor *from, tp_error *err) {
     /* The batch borrows from the block that is replaced. */
     if (from->block.size == 0 && tp_text_take(&from->places, &place, sizeof place) &&
         !(pass_batch(self, err) &&
-          tp_spool_read(from->spool, place, &from->space, &from->block, err)))
+          tp_spool_read(self->spool, place, &from->space, &from->block, err)))
         return false;
     return from->block.size == 0 || tp_text_take(&from->block, &from->head, sizeof from->head) ||
            tp_scratch_fail_damaged(err);
@@ -158,7 +159,7 @@ static bool take_piece(reader *self, cursor *from, tp_error *err) {
     batch->zoned = from->head.zoned;
     for (uint32_t some; from->head.rows > 0; from->head.rows -= some) {
         some = MIN(from->head.rows, TP_BATCH_ROWS - batch->count);
-        if (!tp_unpack_rows(&from->block, some, &self->bins->needs, batch))
+        if (!tp_unpack_rows(&from->block, some, self->needs, batch))
             return tp_scratch_fail_damaged(err);
         if (batch->count == TP_BATCH_ROWS && !pass_batch(self, err)) return false;
     }
@@ -175,12 +176,12 @@ static cursor *earliest(cursor *cursors, unsigned count) {
 
 bool tp_row_bins_read(const tp_row_bins *bins, size_t bin, tp_row_bin_visit *visit, void *state,
                       tp_error *err) {
-    reader self = {bins, visit, state, .batch = tp_batch_create()};
+    reader self = {&bins->needs, bins->spools[bin / BINS_A_SPOOL], visit, state,
+                   .batch = tp_batch_create()};
     self.batch->input = &self.input;
     g_autofree cursor *cursors = g_new0(cursor, bins->lane_count);
     bool ok = true;
     for (unsigned lane = 0; ok && lane < bins->lane_count; lane++) {
-        cursors[lane].spool = bins->lanes[lane].spool;
         cursors[lane].places = tp_buffer_text(&bins->lanes[lane].places[bin]);
         ok = next_piece(&self, &cursors[lane], err);
     }
