@@ -2,7 +2,7 @@
 #include "stream/core/key_search.h"
 #include "stream/core/lanes.h"
 
-enum { PAIRS = TP_LANES / 2 };
+enum { PAIRS = TP_LANES / 2, FAR_SLOTS = 1 << 20 };
 
 typedef struct probes {
     _Alignas(64) uint64_t words[TP_BATCH_ROWS][2];
@@ -42,8 +42,11 @@ static void make_probes(const tp_cell *cells, size_t count, probes *sought, uint
 static void read_slots(const tp_keys *keys, const uint64_t *hashes, size_t count,
                        uint32_t *restrict ids) {
     const uint32_t *slots = keys->slots, mask = keys->slot_mask;
-    for (size_t row = 0; mask >= 16 * TP_NEAR_SLOTS && row < count; row++)
+    /* A search that goes on to the next slots may cross into another cache line. */
+    for (size_t row = 0; mask >= FAR_SLOTS && row < count; row++) {
         __builtin_prefetch(&slots[hashes[row] & mask], 0, 2);
+        __builtin_prefetch(&slots[(hashes[row] + 3) & mask], 0, 2);
+    }
 #pragma GCC unroll 4
     for (size_t row = 0; row < count; row++) ids[row] = (slots[hashes[row] & mask] & mask) - 1;
     for (size_t row = 0; mask >= TP_NEAR_SLOTS && row < count; row++)

@@ -212,12 +212,27 @@ static bool lower_bound(const tp_merge *merge, cursor *from, size_t bytes, tp_te
     return true;
 }
 
+/* Passes most of a window's records up to `bound`, looking at few keys. Returns their size. */
+static size_t skip_up_to(cursor *from, tp_text bound) {
+    enum { STRIDE = 16 };
+    const size_t start = from->at;
+    const char *record;
+    for (size_t at = start, count = 1; (record = record_at(from, at)) != NULL; count++) {
+        at += tp_record_size(record);
+        if (count % STRIDE != 0) continue;
+        if (tp_key_less(bound, tp_record_key(record), 0)) break;
+        from->at = at;
+    }
+    return from->at - start;
+}
+
 /* Copies the cursor's next records, up to and with those of the key `bound`. */
 static bool take_up_to(const tp_merge *merge, cursor *from, tp_text bound, tp_buffer *taken,
                        tp_error *err) {
     for (const char *first; peek(merge, from, &first, err);) {
         const char *end = first;
         /* Records that lie one after another are copied in one piece. */
+        if (first != NULL && from->pile == NULL) end += skip_up_to(from, bound);
         while (end != NULL && record_at(from, from->at) == end &&
                !tp_key_less(bound, tp_record_key(end), 0)) {
             from->at = place_after(from, from->at, end);

@@ -202,6 +202,14 @@ bool tp_sorter_sort(tp_sorter *sorter, tp_pool *pool, tp_error *err) {
     return true;
 }
 
+static void close_lane(void *state, size_t part, G_GNUC_UNUSED unsigned lane) {
+    tp_scratch_close(&((tp_sorter *)state)->lanes[part].scratch);
+}
+
+void tp_sorter_drop_files(tp_sorter *sorter, tp_pool *pool) {
+    tp_pool_each(pool, sorter->lane_count, close_lane, sorter);
+}
+
 void tp_sorter_rewind(tp_sorter *sorter) {
     assert(sorter->runs->len > 0);
     guint first = sorter->first_merged;

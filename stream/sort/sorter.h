@@ -24,6 +24,8 @@ char *tp_sorter_open_record(tp_sorter *sorter, unsigned lane, size_t key_size, s
 TP_NODISCARD bool tp_sorter_end_run(tp_sorter *sorter, unsigned lane, tp_error *err);
 /* Ends the adding. On the engine's thread, as is what follows. One lane needs no pool. */
 TP_NODISCARD bool tp_sorter_sort(tp_sorter *sorter, tp_pool *pool, tp_error *err);
+/* Once it has been read. Closing a large file takes a while, so this does it on all lanes. */
+void tp_sorter_drop_files(tp_sorter *sorter, tp_pool *pool);
 /* Goes back to the first record. Only for a sorter that was given a run. */
 void tp_sorter_rewind(tp_sorter *sorter);
 /* Gives the next record, padded and valid until the next call; `key->data` is NULL at the end. */

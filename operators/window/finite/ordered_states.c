@@ -59,7 +59,8 @@ TP_INLINE const char *take_record(const ordered_states *self, stretch *from) {
     const tp_order_item coming = *MIN(from->at + AHEAD, from->last);
     const char *state = from->states + coming.record * record_bytes;
     __builtin_prefetch(state);
-    for (size_t at = 63; at < record_bytes + 47; at += 64) __builtin_prefetch(state + at);
+    for (size_t at = 64; at < record_bytes; at += 64) __builtin_prefetch(state + at);
+    __builtin_prefetch(state + MAX(record_bytes, 16) - 1); /* As far as tp_fold_copy reads. */
     if (self->far_keys) prefetch_key(self, coming.rank);
     return from->states + from->at++->record * record_bytes;
 }

@@ -64,7 +64,9 @@ static bool visit_split(void *state, size_t part, unsigned lane, tp_output *out,
 bool tp_parts_of_sorter(const tp_fold *fold, tp_sorter *sorter, tp_parts_visit *visit, void *state,
                         tp_output *out, tp_error *err) {
     tour self = {fold, visit, state, .sorter = sorter};
-    return tp_relay_run(&self.relay, visit_split, &self, out, err);
+    const bool ok = tp_relay_run(&self.relay, visit_split, &self, out, err);
+    tp_sorter_drop_files(sorter, out->pool);
+    return ok;
 }
 
 bool tp_parts_of_gather(const tp_gather *gather, tp_parts_visit *visit, void *state, tp_output *out,

@@ -26,7 +26,7 @@ size_t tp_parts_rows(const tp_gather_plan *plan);
 
 typedef bool tp_parts_visit(void *state, tp_states *states, unsigned lane, tp_output *out,
                             tp_error *err);
-/* Either is sorted, and the sorter holds what tp_states_of_sorter reads. */
+/* Either is sorted, and cannot be read again. The sorter holds what tp_states_of_sorter reads. */
 TP_NODISCARD bool tp_parts_of_gather(const tp_gather *gather, tp_parts_visit *visit, void *state,
                                      tp_output *out, tp_error *err);
 TP_NODISCARD bool tp_parts_of_sorter(const tp_fold *fold, tp_sorter *sorter, tp_parts_visit *visit,
