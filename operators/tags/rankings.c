@@ -2,9 +2,16 @@
 
 #include "operators/tags/ties.h"
 
+/* Tables that have not spilled stay in memory beside the ties. */
+static size_t tie_bytes(const tp_gather *gather) {
+    const size_t memory = gather->plan.memory_bytes, most = memory / 8 * 7;
+    const size_t held = gather->spilled ? 0 : gather->claimed_bytes, left = most - MIN(held, most);
+    return CLAMP(left, memory / 32, tp_gather_spare_bytes(gather));
+}
+
 static bool write_apart(const tp_rankings *rankings, tp_output *out, tp_error *err) {
     const tp_gather *gather = rankings->gather;
-    tp_sorter *ties = tp_sorter_create(tp_gather_spare_bytes(gather), gather->plan.lanes);
+    tp_sorter *ties = tp_sorter_create(tie_bytes(gather), gather->plan.lanes);
     const bool ok = tp_ties_gather(rankings, ties, out, err) &&
                     tp_sorter_sort(ties, out->pool, err) && tp_ties_write(rankings, ties, out, err);
     tp_sorter_destroy(ties);
