@@ -192,7 +192,8 @@ static bool load_pane(tp_live *live, uint32_t id, int64_t start_ns, bool named, 
     tp_series *series = tp_live_open_series(live, id);
     int64_t next_ns;
     char changed;
-    if (!tp_text_take(value, &next_ns, sizeof next_ns) || !tp_text_take(value, &changed, 1)) return false;
+    if (!tp_text_take(value, &next_ns, sizeof next_ns) || !tp_text_take(value, &changed, 1))
+        return false;
     if (!named && start_ns < series->floor_ns)
         return tp_text_take(value, &(tp_fold_state){0}, fold->state_bytes);
     tp_pane *pane = tp_live_insert_pane(live, series, series->panes.count, start_ns);
@@ -220,7 +221,7 @@ static bool load_panes(tp_live *live, tp_text key, tp_text value) {
 
 typedef struct loading {
     tp_live *live;
-    int64_t *floors; /* Held back, as they are not for the series that are being loaded. */
+    int64_t *floors;  /* Held back, as they are not for the series that are being loaded. */
     bool takes_panes; /* The second time through, once each series has its floor. */
 } loading;
 
