@@ -15,7 +15,8 @@
 static_assert(G_BYTE_ORDER == G_LITTLE_ENDIAN, "states are saved as they lie in memory");
 
 enum { VERSION = 1, MOST_PANES_A_RECORD = 32 };
-/* Two of the longest windows after the last time that a tick can have. */
+/* Two of the longest windows before the first time that a tick can have, and after the last. */
+#define FIRST_WINDOW_NS (-34000 * TP_DAY)
 #define LAST_WINDOW_NS (88000 * TP_DAY)
 
 void tp_live_mark_unsaved(tp_live *live, uint32_t id, tp_pane *pane) {
@@ -194,6 +195,7 @@ static bool load_pane(tp_live *live, uint32_t id, int64_t start_ns, bool named, 
     char changed;
     if (!tp_text_take(value, &next_ns, sizeof next_ns) || !tp_text_take(value, &changed, 1))
         return false;
+    if (start_ns < FIRST_WINDOW_NS || start_ns > LAST_WINDOW_NS) return false;
     if (!named && start_ns < series->floor_ns)
         return tp_text_take(value, &(tp_fold_state){0}, fold->state_bytes);
     tp_pane *pane = tp_live_insert_pane(live, series, series->panes.count, start_ns);
@@ -219,6 +221,10 @@ static bool load_panes(tp_live *live, tp_text key, tp_text value) {
     return ok;
 }
 
+static bool fail_damaged(tp_error *err) {
+    return tp_fail(err, "the saved windows are damaged, or another operator's");
+}
+
 typedef struct loading {
     tp_live *live;
     int64_t *floors;  /* Held back, as they are not for the series that are being loaded. */
@@ -240,7 +246,7 @@ static bool load_record(void *state, tp_text key, tp_text value, tp_error *err) 
         self->floors = g_renew(int64_t, self->floors, TP_FLOORS);
         ok = tp_text_take(&value, self->floors, TP_FLOORS * sizeof *self->floors);
     }
-    return ok || tp_fail(err, "the saved windows are damaged, or another operator's");
+    return ok || fail_damaged(err);
 }
 
 static int compare_panes(const void *a, const void *b) {
@@ -260,7 +266,12 @@ bool tp_live_load(tp_operator *op, tp_store *store, tp_error *err) {
         const tp_deque *panes = &tp_live_series(live, id)->panes;
         if (panes->count > 1)
             qsort(tp_deque_at(panes, 0), panes->count, panes->item_bytes, compare_panes);
-        for (uint32_t index = 0; index < panes->count; index++) tp_live_schedule(live, id, index);
+        for (uint32_t index = 0; index < panes->count; index++) {
+            if (index > 0 &&
+                compare_panes(tp_deque_at(panes, index - 1), tp_deque_at(panes, index)) == 0)
+                return fail_damaged(err);
+            tp_live_schedule(live, id, index);
+        }
     }
     return ok;
 }
