@@ -91,9 +91,12 @@ static bool spill_lane(void *gather, size_t lane, tp_error *err) {
 
 bool tp_gather_sort(tp_gather *gather, tp_pool *pool, tp_error *err) {
     const unsigned lanes = gather->plan.lanes;
-    if (gather->spilled)
-        return tp_pool_try_each(pool, lanes, spill_lane, gather, err) &&
-               tp_sorter_sort(gather->sorter, pool, err);
+    if (gather->spilled) {
+        if (!tp_pool_try_each(pool, lanes, spill_lane, gather, err)) return false;
+        /* Long keys leave small blocks behind, of no use to the reader's large buffers. */
+        tp_return_freed_memory();
+        return tp_sorter_sort(gather->sorter, pool, err);
+    }
     g_autofree tp_table **tables = g_new(tp_table *, lanes);
     for (unsigned lane = 0; lane < lanes; lane++) tables[lane] = &gather->lanes[lane].table;
     tp_order_init(&gather->order, tables, lanes, pool);
