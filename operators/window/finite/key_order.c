@@ -29,10 +29,19 @@ TP_INLINE const uint8_t *places_of(const key_sort *self, tp_sorted_key item, siz
     return (const uint8_t *)space;
 }
 
+/* The text of a long key is two loads away, and both are likely to miss. */
+TP_INLINE void prefetch_texts(const key_sort *self, const tp_sorted_key *items, size_t left,
+                              size_t depth) {
+    if (self->keys->far_bytes == 0 || left <= AHEAD) return;
+    __builtin_prefetch(tp_keys_at(self->keys, ref_of(self, items[AHEAD])));
+    __builtin_prefetch(tp_keys_cell(self->keys, ref_of(self, items[AHEAD / 2])).data + depth);
+}
+
 /* Sets `worth` to 1 for each byte that occurs. */
 static void survey(key_sort *self, const tp_sorted_key *items, size_t count, size_t depth) {
     memset(self->worth, 0, sizeof self->worth);
     for (size_t i = 0; i < count; i++) {
+        prefetch_texts(self, items + i, count - i, depth);
         tp_key_words space;
         const uint8_t *bytes = places_of(self, items[i], depth, &space);
 #pragma GCC unroll 16
@@ -69,6 +78,7 @@ TP_INLINE size_t digit_of(uint64_t code, unsigned digit) {
 static void encode(key_sort *self, tp_sorted_key *items, size_t count, size_t depth) {
     memset(self->starts, 0, sizeof self->starts);
     for (size_t i = 0; i < count; i++) {
+        prefetch_texts(self, items + i, count - i, depth);
         tp_key_words space;
         const uint8_t *bytes = places_of(self, items[i], depth, &space);
         uint64_t code = 0;
