@@ -4,6 +4,8 @@
 
 /* Bins can part only keys. */
 enum { LEAST_ROWS = 256, LEAST_KEYS = 16 };
+/* Bins are quicker than a larger table, even one that would fit. */
+enum { MOST_TABLE_BYTES = 128 << 20 };
 
 bool tp_outlook_is_bleak(tp_outlook *outlook, const tp_table *table, size_t rows,
                          size_t share_bytes) {
@@ -19,5 +21,6 @@ bool tp_outlook_is_bleak(tp_outlook *outlook, const tp_table *table, size_t rows
     const size_t bytes = MAX(tp_table_bytes(table), tp_order_bytes(table, 0)) / records * awake;
     /* The part of the rows that found a record is the part of all records that there are so far. */
     const size_t found = rows - MIN(records - before.records, rows);
-    return bytes > share_bytes / 16 && bytes * rows > share_bytes * found;
+    const size_t most_bytes = MIN(share_bytes, MOST_TABLE_BYTES);
+    return bytes > most_bytes / 16 && bytes * rows > most_bytes * found;
 }
