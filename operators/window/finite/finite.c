@@ -13,6 +13,7 @@ typedef struct lane_state {
     tp_witness witness;
     uint64_t last_order;
     tp_outlook outlook;
+    uint64_t next_number; /* Of a batch that follows its last. */
     bool is_binning;
     tp_ledger ledger; /* Of the rows from bins. */
 } __attribute__((aligned(64))) lane_state;
@@ -26,7 +27,7 @@ typedef struct finite_fold {
     tp_judge *judge;
     /* The batches that go to bins are all later in the input than those that do not. */
     pthread_mutex_t binning_lock;
-    uint64_t added_until; /* The number after that of the latest batch to go to a table. */
+    uint64_t last_added; /* The number that starts the latest chunk to go to a table. */
     _Atomic(tp_row_bins *) bins;
 } finite_fold;
 
@@ -108,22 +109,24 @@ static void start_binning(finite_fold *self) {
     pthread_mutex_unlock(&self->binning_lock);
 }
 
-static bool goes_to_bins(finite_fold *self, lane_state *lane, const tp_batch *batch) {
-    if (lane->is_binning) return true;
-    const bool same_message = self->op.needs.order && batch->order[0] == lane->last_order;
+/* A lane goes over to the bins only between chunks, which parts no message. */
+static void choose_way(finite_fold *self, lane_state *lane, uint64_t number) {
+    const bool same_chunk = number == lane->next_number && number > 0;
+    lane->next_number = number + 1;
+    if (same_chunk || lane->is_binning) return;
     pthread_mutex_lock(&self->binning_lock);
-    lane->is_binning = self->bins != NULL && batch->number >= self->added_until && !same_message;
-    if (!lane->is_binning) self->added_until = MAX(self->added_until, batch->number + 1);
+    lane->is_binning = self->bins != NULL && number > self->last_added;
+    if (!lane->is_binning) self->last_added = MAX(self->last_added, number);
     pthread_mutex_unlock(&self->binning_lock);
-    return lane->is_binning;
 }
 
 static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_output *out,
                        tp_error *err) {
     finite_fold *self = (finite_fold *)op;
     lane_state *lane = &self->lanes[number];
+    choose_way(self, lane, batch->number);
     if (batch->count == 0) return true;
-    if (goes_to_bins(self, lane, batch)) return tp_row_bins_put(self->bins, number, batch, err);
+    if (lane->is_binning) return tp_row_bins_put(self->bins, number, batch, err);
     tp_buffer own = {0};
     const bool ok = add_to_table(self, number, batch, out->ledger,
                                  out->notes != NULL ? out->notes : &own, err) &&
