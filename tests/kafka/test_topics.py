@@ -169,6 +169,13 @@ class Live(KafkaCase):
 
         self.wait_for(both_have_noticed)
         self.broker.script("start")
+
+        def all_are_delivered():
+            self.append("in.jsonl", "\n")
+            return len(self.broker.consume(self.ticks)) >= len(lines)
+
+        self.wait_for(all_are_delivered)
+        self.assertEqual(len(self.broker.consume(self.ticks)), len(lines))
         self.wait_for_windows(lines, "--window", "1s")
         for run in (writer, reader):
             self.stop(run)
