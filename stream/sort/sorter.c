@@ -128,13 +128,6 @@ char *tp_sorter_open_record(tp_sorter *sorter, unsigned number, size_t key_size,
     return tp_record_open(&lane->unwritten, key_size, value_size);
 }
 
-bool tp_sorter_extend_run(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
-                          tp_error *err) {
-    char *at = tp_sorter_open_record(sorter, lane, key.size, value.size, err);
-    if (at != NULL) tp_record_fill(at, key, value);
-    return at != NULL;
-}
-
 bool tp_sorter_end_run(tp_sorter *sorter, unsigned number, tp_error *err) {
     sorter_lane *lane = &sorter->lanes[number];
     if (!write_given(lane, err)) return false;

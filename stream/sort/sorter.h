@@ -14,11 +14,8 @@ void tp_sorter_destroy(tp_sorter *sorter);
 TP_NODISCARD bool tp_sorter_add(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
                                 tp_error *err);
 /* For records that are in order already, and go straight to a file as one run. Until that has
- * ended, the lane may add nothing else. */
-TP_NODISCARD bool tp_sorter_extend_run(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
-                                       tp_error *err);
-/* The same, where the caller puts the key and then the value in the padded space that this gives.
- * NULL on failure. */
+ * ended, the lane may add nothing else. The caller puts the key and then the value in the padded
+ * space that this gives. NULL on failure. */
 char *tp_sorter_open_record(tp_sorter *sorter, unsigned lane, size_t key_size, size_t value_size,
                             tp_error *err);
 TP_NODISCARD bool tp_sorter_end_run(tp_sorter *sorter, unsigned lane, tp_error *err);
