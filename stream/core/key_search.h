@@ -31,3 +31,7 @@ typedef struct tp_key_misses {
 typedef void tp_key_search_fn(const tp_keys *keys, const tp_cell *cells, uint32_t count,
                               uint32_t *ids, tp_key_misses *misses);
 TP_KERNEL_DECLARE(tp_key_search_fn, tp_key_search);
+
+/* For up to a batch of cells. The low 32 bits of each are those of tp_key_hash. */
+typedef void tp_key_hashes_fn(const tp_cell *cells, uint32_t count, uint64_t *hashes);
+TP_KERNEL_DECLARE(tp_key_hashes_fn, tp_key_hashes);

@@ -17,7 +17,7 @@ TP_INLINE void add_probes(tp_words first, tp_words second, size_t row, probes *s
     tp_words_store(hashes + row, TP_KEY_HASH(tp_words_multiply, first, second));
 }
 
-static void make_probes(const tp_cell *cells, size_t count, probes *sought, uint64_t *hashes) {
+TP_INLINE void make_probes(const tp_cell *cells, size_t count, probes *sought, uint64_t *hashes) {
     for (size_t row = 0; row < count; row += TP_LANES) {
         const tp_words sizes = tp_cells_sizes(cells + row);
         const tp_words first = tp_cells_words(cells + row, false, 0) & tp_words_first_bytes(sizes);
@@ -36,6 +36,13 @@ static void make_probes(const tp_cell *cells, size_t count, probes *sought, uint
             sought->words[at][1] = NO_MATCH;
         }
     }
+}
+
+void TP_PER_TARGET(tp_key_hashes)(const tp_cell *cells, uint32_t count, uint64_t *hashes) {
+    const size_t whole = count - count % TP_LANES;
+    probes unused;
+    make_probes(cells, whole, &unused, hashes);
+    for (size_t row = whole; row < count; row++) hashes[row] = tp_key_hash(cells[row]);
 }
 
 /* An empty slot gives the entry before the first: the buffer's padding, which is zeros. */

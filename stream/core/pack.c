@@ -86,17 +86,6 @@ void tp_pack_rows(const tp_batch *batch, uint32_t from, uint32_t until, const tp
     out->size = (size_t)(at - out->data);
 }
 
-void tp_pack_rows_apart(const tp_batch *batch, const tp_needs *needs, const uint8_t *choices,
-                        tp_buffer *outs) {
-    const tp_needs parts = *needs;
-    for (uint32_t row = 0, count = batch->count; row < count; row++) {
-        tp_buffer *out = &outs[choices[row]];
-        char *at = tp_buffer_reserve(out, most_bytes(batch, row, row + 1, &parts));
-        __builtin_prefetch(at + 128, 1);
-        out->size = (size_t)(pack_row(at, batch, row, &parts) - out->data);
-    }
-}
-
 void tp_pack_row(const tp_batch *batch, uint32_t row, const tp_needs *needs, tp_buffer *out) {
     tp_pack_rows(batch, row, row + 1, needs, out);
 }

@@ -18,8 +18,5 @@ TP_NODISCARD bool tp_unpack_row(tp_text *bytes, const tp_needs *needs, tp_batch 
 /* The same for several rows, and faster. Setting `batch->count` to 0 empties a batch. */
 void tp_pack_rows(const tp_batch *batch, uint32_t from, uint32_t until, const tp_needs *needs,
                   tp_buffer *out);
-/* Each row to its own choice of `outs`. */
-void tp_pack_rows_apart(const tp_batch *batch, const tp_needs *needs, const uint8_t *choices,
-                        tp_buffer *outs);
 TP_NODISCARD bool tp_unpack_rows(tp_text *bytes, uint32_t count, const tp_needs *needs,
                                  tp_batch *batch);

@@ -7,6 +7,10 @@
 #include "operators/window/finite/outlook.h"
 #include "operators/window/finite/results.h"
 #include "operators/window/finite/walker.h"
+#include "stream/core/key_search.h"
+
+/* Fewer stocks would not fill the bins evenly, so their rows are binned by time. */
+enum { MANY_STOCKS = 4 * TP_ROW_BINS };
 
 typedef struct lane_state {
     tp_printer printer;
@@ -29,9 +33,8 @@ typedef struct finite_fold {
     pthread_mutex_t binning_lock;
     uint64_t last_added; /* The number that starts the latest chunk to go to a table. */
     _Atomic(tp_row_bins *) bins;
+    bool bins_by_time; /* Else by key. Set before they are. */
 } finite_fold;
-
-static size_t bin_bytes(const finite_fold *self) { return self->gather.plan.memory_bytes / 16; }
 
 static bool finite_start(tp_operator *op, tp_output *out, tp_error *err) {
     return tp_printer_begin(&((finite_fold *)op)->folding, false, out->sink, err);
@@ -50,15 +53,10 @@ static bool make_room(finite_fold *self, unsigned number, const tp_batch *batch,
     return true;
 }
 
-static void charge(finite_fold *self) {
-    self->gather.charged_bytes =
-        tp_judge_bytes(self->judge) + (self->bins != NULL ? bin_bytes(self) : 0);
-}
-
 static bool finite_review(tp_operator *op, tp_text notes, tp_error *err) {
     finite_fold *self = (finite_fold *)op;
     const bool ok = tp_judge_read(self->judge, notes, err);
-    charge(self);
+    self->gather.charged_bytes = tp_judge_bytes(self->judge);
     return ok;
 }
 
@@ -85,27 +83,81 @@ static void add_rows(finite_fold *self, unsigned lane, const tp_batch *batch, co
     }
 }
 
-static bool add_to_table(finite_fold *self, unsigned number, tp_batch *batch, tp_ledger *ledger,
-                         tp_buffer *notes, tp_error *err) {
-    lane_state *lane = &self->lanes[number];
-    int64_t panes[TP_BATCH_ROWS];
+/* Returns whether any rows are left. */
+static bool place_rows(finite_fold *self, lane_state *lane, tp_batch *batch, tp_ledger *ledger,
+                       int64_t *panes) {
     tp_grid_place_batch(lane->printer.edges.grid, batch, &self->op.needs, ledger, panes);
-    if (batch->count == 0) return true;
-    lane->printer.edges.zoned |= batch->zoned;
-    if (!make_room(self, number, batch, err)) return false;
-    tp_table *table = &self->gather.lanes[number].table;
-    uint32_t ids[TP_BATCH_ROWS];
-    tp_keys_intern(&table->keys, batch->key, batch->count, ids);
-    add_rows(self, number, batch, ids, panes);
-    if (self->folding.refuses_totals && batch->has_size)
-        tp_witness_note(&lane->witness, batch, ids, tp_keys_limit(&table->keys), notes);
+    lane->printer.edges.zoned |= batch->zoned && batch->count > 0;
+    return batch->count > 0;
+}
+
+/* Sizes are witnessed unless `notes` is NULL. */
+static bool number_keys(finite_fold *self, unsigned lane, const tp_batch *batch, uint32_t *ids,
+                        tp_buffer *notes, tp_error *err) {
+    if (!make_room(self, lane, batch, err)) return false;
+    tp_keys *keys = &self->gather.lanes[lane].table.keys;
+    tp_keys_intern(keys, batch->key, batch->count, ids);
+    if (notes != NULL && self->folding.refuses_totals && batch->has_size)
+        tp_witness_note(&self->lanes[lane].witness, batch, ids, tp_keys_limit(keys), notes);
     return true;
 }
 
-static void start_binning(finite_fold *self) {
+static bool add_to_table(finite_fold *self, unsigned lane, tp_batch *batch, tp_ledger *ledger,
+                         tp_buffer *notes, tp_error *err) {
+    int64_t panes[TP_BATCH_ROWS];
+    uint32_t ids[TP_BATCH_ROWS];
+    if (!place_rows(self, &self->lanes[lane], batch, ledger, panes)) return true;
+    if (!number_keys(self, lane, batch, ids, notes, err)) return false;
+    add_rows(self, lane, batch, ids, panes);
+    return true;
+}
+
+/* A stock's rows are parted, so its sizes are witnessed now. */
+static bool bin_by_time(finite_fold *self, unsigned lane, tp_batch *batch, tp_ledger *ledger,
+                        tp_buffer *notes, tp_error *err) {
+    enum { NEIGHBOUR_BITS = 2 }; /* Panes that stay together are quicker to merge. */
+    int64_t panes[TP_BATCH_ROWS];
+    uint32_t ids[TP_BATCH_ROWS];
+    if (!place_rows(self, &self->lanes[lane], batch, ledger, panes)) return true;
+    if (self->folding.refuses_totals && !number_keys(self, lane, batch, ids, notes, err))
+        return false;
+    const unsigned shift = g_bit_storage((gulong)self->folding.rules.step_ns) + NEIGHBOUR_BITS;
+    uint64_t marks[TP_BATCH_ROWS];
+    for (uint32_t row = 0; row < batch->count; row++)
+        marks[row] = (uint64_t)panes[row] >> MIN(shift, 63);
+    return tp_row_bins_put(self->bins, lane, batch, marks, err);
+}
+
+static bool bin_by_key(finite_fold *self, unsigned lane, tp_batch *batch, tp_error *err) {
+    uint64_t marks[TP_BATCH_ROWS];
+    TP_KERNEL_PICK(self->folding.rules.kernel, tp_key_hashes)(batch->key, batch->count, marks);
+    return tp_row_bins_put(self->bins, lane, batch, marks, err);
+}
+
+/* For the bins, and for the notes and judges of those in hand. */
+static void borrow(finite_fold *self, size_t bin_bytes) {
+    self->gather.lent_bytes = bin_bytes + self->gather.plan.memory_bytes / 8;
+}
+
+/* A judge that is not pinned may yet grow. */
+static size_t bin_bytes(const finite_fold *self) {
+    const tp_gather *gather = &self->gather;
+    const size_t lendable = tp_gather_lendable_bytes(gather);
+    const size_t judged =
+        self->bins_by_time && self->folding.refuses_totals ? tp_gather_most_charged(gather) : 0;
+    return MAX(lendable - MIN(judged, lendable), gather->plan.memory_bytes / 16);
+}
+
+static void start_binning(finite_fold *self, const tp_table *table) {
     pthread_mutex_lock(&self->binning_lock);
-    if (self->bins == NULL && tp_judge_pin(self->judge))
-        self->bins = tp_row_bins_create(&self->op.needs, self->gather.plan.lanes, bin_bytes(self));
+    const bool by_time = table->keys.count < MANY_STOCKS &&
+                         table->keys.count < tp_table_most_records(table) / MANY_STOCKS;
+    if (self->bins == NULL && (by_time || tp_judge_pin(self->judge))) {
+        self->bins_by_time = by_time;
+        const size_t bytes = bin_bytes(self);
+        borrow(self, bytes);
+        self->bins = tp_row_bins_create(&self->op.needs, self->gather.plan.lanes, bytes);
+    }
     pthread_mutex_unlock(&self->binning_lock);
 }
 
@@ -126,15 +178,16 @@ static bool finite_add(tp_operator *op, unsigned number, tp_batch *batch, tp_out
     lane_state *lane = &self->lanes[number];
     choose_way(self, lane, batch->number);
     if (batch->count == 0) return true;
-    if (lane->is_binning) return tp_row_bins_put(self->bins, number, batch, err);
-    tp_buffer own = {0};
-    const bool ok = add_to_table(self, number, batch, out->ledger,
-                                 out->notes != NULL ? out->notes : &own, err) &&
+    if (lane->is_binning && !self->bins_by_time) return bin_by_key(self, number, batch, err);
+    tp_buffer own = {0}, *notes = out->notes != NULL ? out->notes : &own;
+    const bool ok = (lane->is_binning ? bin_by_time : add_to_table)(self, number, batch,
+                                                                    out->ledger, notes, err) &&
                     (own.size == 0 || finite_review(op, tp_buffer_text(&own), err));
     tp_buffer_free(&own);
-    if (tp_outlook_is_bleak(&lane->outlook, &self->gather.lanes[number].table, batch->count,
-                            tp_gather_share_bytes(&self->gather)))
-        start_binning(self);
+    const tp_table *table = &self->gather.lanes[number].table;
+    if (self->bins == NULL && tp_outlook_is_bleak(&lane->outlook, table, batch->count,
+                                                  tp_gather_share_bytes(&self->gather)))
+        start_binning(self, table);
     return ok;
 }
 
@@ -142,16 +195,40 @@ typedef struct emptying {
     finite_fold *fold;
     atomic_size_t *next_bin;
     unsigned lane;
-    tp_judge *judge; /* Of the bin in hand. */
+    /* Of the bin in hand. Its notes wait, as they seldom turn out to matter. */
+    tp_judge *judge;
     tp_buffer notes;
+    size_t judge_bytes;
 } emptying;
+
+static bool judge_notes(emptying *self, tp_error *err) {
+    const tp_text notes = tp_buffer_text(&self->notes);
+    self->notes.size = 0;
+    return tp_judge_read(self->judge, notes, err);
+}
 
 static bool add_binned(void *state, tp_batch *batch, tp_error *err) {
     emptying *self = state;
+    finite_fold *fold = self->fold;
+    return add_to_table(fold, self->lane, batch, &fold->lanes[self->lane].ledger,
+                        fold->bins_by_time ? NULL : &self->notes, err) &&
+           (self->notes.size < self->judge_bytes || judge_notes(self, err));
+}
+
+static bool empty_bin(emptying *self, size_t bin, tp_error *err) {
+    finite_fold *fold = self->fold;
+    tp_witness *witness = &fold->lanes[self->lane].witness;
+    if (!tp_gather_retire(&fold->gather, self->lane, err)) return false;
+    if (fold->gather.lanes[self->lane].table.keys.count == 0) tp_witness_free(witness);
+    witness->most_levels = 0;
     self->notes.size = 0;
-    return add_to_table(self->fold, self->lane, batch, &self->fold->lanes[self->lane].ledger,
-                        &self->notes, err) &&
-           tp_judge_read(self->judge, tp_buffer_text(&self->notes), err);
+    self->judge = tp_judge_create(self->judge_bytes, fold->judge);
+    const bool ok = tp_row_bins_read(fold->bins, bin, add_binned, self, err) &&
+                    (!tp_judge_may_refuse(fold->judge, witness) ||
+                     (judge_notes(self, err) && tp_judge_finish(self->judge, err)));
+    tp_judge_destroy(self->judge);
+    borrow(fold, tp_row_bins_bytes(fold->bins));
+    return ok;
 }
 
 static bool close_bins(void *state, size_t lane, tp_error *err) {
@@ -160,26 +237,22 @@ static bool close_bins(void *state, size_t lane, tp_error *err) {
 
 static bool empty_bins_into(void *state, size_t lane, tp_error *err) {
     emptying self = *(emptying *)state;
-    finite_fold *fold = self.fold;
+    const tp_gather_plan *plan = &self.fold->gather.plan;
     self.lane = (unsigned)lane;
+    self.judge_bytes = plan->memory_bytes / 32 / plan->lanes;
     bool ok = true;
-    for (size_t bin; ok && (bin = atomic_fetch_add(self.next_bin, 1)) < TP_ROW_BINS;) {
-        tp_table_empty_index(&fold->gather.lanes[lane].table);
-        self.judge = tp_judge_create(bin_bytes(fold) / fold->gather.plan.lanes, fold->judge);
-        ok = tp_row_bins_read(fold->bins, bin, add_binned, &self, err) &&
-             tp_judge_finish(self.judge, err);
-        tp_judge_destroy(self.judge);
-    }
+    for (size_t bin; ok && (bin = atomic_fetch_add(self.next_bin, 1)) < TP_ROW_BINS;)
+        ok = empty_bin(&self, bin, err);
     tp_buffer_free(&self.notes);
     return ok;
 }
 
 static bool empty_bins(finite_fold *self, tp_output *out, tp_error *err) {
     const unsigned lanes = self->gather.plan.lanes;
-    charge(self);
     atomic_size_t next_bin = 0;
-    const bool ok = tp_pool_try_each(out->pool, lanes, close_bins, self, err) &&
-                    tp_pool_try_each(out->pool, lanes, empty_bins_into,
+    if (!tp_pool_try_each(out->pool, lanes, close_bins, self, err)) return false;
+    borrow(self, tp_row_bins_bytes(self->bins));
+    const bool ok = tp_pool_try_each(out->pool, lanes, empty_bins_into,
                                      &(emptying){self, .next_bin = &next_bin}, err);
     for (unsigned i = 0; i < lanes; i++) tp_ledger_add(out->ledger, &self->lanes[i].ledger);
     tp_row_bins_destroy(atomic_exchange(&self->bins, NULL));

@@ -1,12 +1,14 @@
 #include "operators/window/finite/gather.h"
 
-enum { LEAST_TABLE_BYTES = 16 << 10, RUN_BYTES = 16 << 20, RUN_BYTES_A_LANE = 3 << 20 };
+enum { LEAST_TABLE_BYTES = 16 << 10, LEAST_RUN_BYTES = 2 << 20 };
+enum { RUN_BYTES = 16 << 20, RUN_BYTES_A_LANE = 3 << 20 };
 
 void tp_gather_init(tp_gather *gather, const tp_gather_plan *plan) {
     *gather = (tp_gather){
         .plan = *plan,
         .lanes = g_aligned_alloc0(plan->lanes, sizeof(tp_gather_lane), _Alignof(tp_gather_lane)),
-        .sorter = tp_sorter_create(plan->memory_bytes / 4, plan->lanes)};
+        .sorter = tp_sorter_create(plan->memory_bytes / 4, plan->lanes),
+        .squeezer = tp_squeezer_create((uint32_t)(plan->fold->state_bytes / sizeof(uint64_t)))};
     const tp_fold *fold = plan->fold;
     for (unsigned lane = 0; lane < plan->lanes; lane++)
         gather->lanes[lane].table.state_bytes =
@@ -19,6 +21,7 @@ void tp_gather_free(tp_gather *gather) {
         tp_table_free(&gather->lanes[lane].table);
     g_aligned_free(gather->lanes);
     tp_sorter_destroy(gather->sorter);
+    tp_squeezer_destroy(gather->squeezer);
 }
 
 static bool spill(tp_gather *gather, unsigned lane, tp_error *err) {
@@ -28,10 +31,17 @@ static bool spill(tp_gather *gather, unsigned lane, tp_error *err) {
     tp_order order;
     tp_order_init(&order, &table, 1, NULL);
     tp_states *states = tp_states_of_order(fold, &order, NULL);
-    const bool ok = tp_states_spill(states, gather->sorter, lane, err);
+    const bool ok = tp_states_spill(states, gather->squeezer, gather->sorter, lane, err);
     tp_states_close(states);
     tp_order_free(&order);
+    /* Fresh pages are dear, so a small table keeps those of its states. */
+    tp_buffer kept = {0};
+    if (table->states.size <= gather->plan.memory_bytes / 16 / gather->plan.lanes)
+        tp_buffer_swap(&kept, &table->states);
     tp_table_free(table);
+    table->states = (tp_buffer){kept.data, .capacity = kept.capacity};
+    gather->claimed_bytes -= gather->lanes[lane].reported_bytes;
+    gather->lanes[lane].reported_bytes = 0;
     return ok && tp_sorter_end_run(gather->sorter, lane, err);
 }
 
@@ -51,7 +61,13 @@ static size_t budget_of(const tp_gather *gather) {
     const size_t run = RUN_BYTES + (size_t)RUN_BYTES_A_LANE * gather->plan.lanes;
     const size_t whole =
         memory - CLAMP(run, memory / 8, memory / 8 * 3) - (gather->spilled ? memory / 8 : 0);
-    return whole - MIN(gather->charged_bytes, tp_gather_most_charged(gather));
+    const size_t left = whole - MIN(gather->charged_bytes, tp_gather_most_charged(gather));
+    return left - MIN(gather->lent_bytes, left / 8 * 7);
+}
+
+size_t tp_gather_lendable_bytes(const tp_gather *gather) {
+    const size_t most = budget_of(gather) / 4 * 3;
+    return most - MIN(gather->claimed_bytes, most);
 }
 
 size_t tp_gather_share_bytes(const tp_gather *gather) {
@@ -78,15 +94,21 @@ bool tp_gather_relieve(tp_gather *gather, unsigned number, tp_error *err) {
     table->room_bytes = MIN(share - MIN(records, share), share / 3);
     const bool full =
         claimed > MAX(share / 16, LEAST_TABLE_BYTES) && gather->claimed_bytes > budget;
-    if (!full && table->count < UINT32_MAX / 8 / gather->plan.lanes) return true;
-    const bool ok = spill(gather, number, err);
-    gather->claimed_bytes -= lane->reported_bytes;
-    lane->reported_bytes = 0;
-    return ok;
+    return (!full && table->count < UINT32_MAX / 8 / gather->plan.lanes) ||
+           spill(gather, number, err);
+}
+
+/* Its states are still in the cache. */
+bool tp_gather_retire(tp_gather *gather, unsigned lane, tp_error *err) {
+    tp_table *table = &gather->lanes[lane].table;
+    tp_table_empty_index(table);
+    return !gather->spilled || tp_table_bytes(table) < LEAST_RUN_BYTES || spill(gather, lane, err);
 }
 
 static bool spill_lane(void *gather, size_t lane, tp_error *err) {
-    return spill(gather, (unsigned)lane, err);
+    const bool ok = spill(gather, (unsigned)lane, err);
+    tp_table_free(&((tp_gather *)gather)->lanes[lane].table);
+    return ok;
 }
 
 bool tp_gather_sort(tp_gather *gather, tp_pool *pool, tp_error *err) {
@@ -107,5 +129,6 @@ tp_states *tp_gather_open(const tp_gather *gather) {
     const tp_fold *fold = gather->plan.fold;
     if (!gather->spilled) return tp_states_of_order(fold, &gather->order, NULL);
     tp_sorter_rewind(gather->sorter);
-    return tp_states_of_sorter(fold, false, gather->sorter, NULL);
+    return tp_states_of_sorter((tp_spill_form){fold, .squeezer = gather->squeezer}, gather->sorter,
+                               NULL);
 }

@@ -23,8 +23,10 @@ typedef struct tp_gather {
     tp_gather_plan plan;
     tp_gather_lane *lanes;
     tp_sorter *sorter;
+    tp_squeezer *squeezer; /* Of the states in the sorter. */
     atomic_size_t claimed_bytes;
     atomic_size_t charged_bytes; /* What the operator uses otherwise, out of the same budget. */
+    atomic_size_t lent_bytes;    /* And what it has borrowed of that budget. */
     atomic_bool spilled, trimmed;
     tp_order order; /* Set by tp_gather_sort, if nothing has spilled. */
 } tp_gather;
@@ -43,6 +45,11 @@ TP_INLINE size_t tp_gather_most_charged(const tp_gather *gather) {
 /* What a lane's table may take, if the others take as much. */
 size_t tp_gather_share_bytes(const tp_gather *gather);
 
+/* The most that can be lent while the tables stay as they are. */
+size_t tp_gather_lendable_bytes(const tp_gather *gather);
+
+/* For a table whose keys and panes will get no more rows. Empties it if it is bound to spill. */
+TP_NODISCARD bool tp_gather_retire(tp_gather *gather, unsigned lane, tp_error *err);
 /* Empties a lane's table if it is full. */
 TP_NODISCARD bool tp_gather_relieve(tp_gather *gather, unsigned lane, tp_error *err);
 /* Ends the adding. */

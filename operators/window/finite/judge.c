@@ -50,11 +50,13 @@ void tp_witness_note(tp_witness *self, const tp_batch *batch, const uint32_t *id
             continue;
         tp_streak_step(streak, batch->size[row], batch->order[row]);
         self->decided += streak->decided;
+        self->most_levels = MAX(self->most_levels, streak->levels);
         write_note(batch, row, notes);
     }
 }
 
 void tp_witness_free(tp_witness *self) {
+    if (self->streaks.size > 0) self->most_levels = TP_STREAK_RISES + 1; /* It no longer knows. */
     tp_buffer_free(&self->streaks);
     self->decided = 0;
 }
@@ -73,7 +75,8 @@ struct tp_judge {
     atomic_int course;
     size_t most_bytes, sorter_bytes;
     tp_keys keys;
-    tp_buffer streaks; /* By the key's number. */
+    tp_buffer streaks;    /* By the key's number. */
+    uint32_t most_levels; /* Of those that are undecided, once it has finished. */
     /* Once there are too many stocks. */
     tp_sorter *put_off;
     uint64_t put_off_count;
@@ -103,6 +106,10 @@ static bool choose_course(tp_judge *self, int course) {
 }
 
 bool tp_judge_pin(tp_judge *self) { return choose_course(self, PINNED); }
+
+bool tp_judge_may_refuse(const tp_judge *self, const tp_witness *witness) {
+    return self->most_levels + witness->most_levels > TP_STREAK_RISES;
+}
 
 /* Sets the streaks of up to a batch of new stocks. */
 static void inherit(const tp_judge *self, const tp_cell *keys, uint32_t count, tp_streak *streaks) {
@@ -188,6 +195,9 @@ bool tp_judge_read(tp_judge *self, tp_text notes, tp_error *err) {
 }
 
 bool tp_judge_finish(tp_judge *self, tp_error *err) {
+    const tp_streak *streaks = (const tp_streak *)self->streaks.data;
+    for (uint32_t id = 0; id < self->keys.count; id++)
+        if (!streaks[id].decided) self->most_levels = MAX(self->most_levels, streaks[id].levels);
     if (self->put_off == NULL) return true;
     if (!tp_sorter_sort(self->put_off, NULL, err)) return false;
     tp_buffer *stock = &self->sort_key;

@@ -9,6 +9,7 @@
 typedef struct tp_witness {
     tp_buffer streaks; /* By the key's number. */
     uint32_t decided;
+    uint32_t most_levels; /* Of any streak since the owner last set it to 0. */
 } tp_witness;
 
 void tp_witness_note(tp_witness *self, const tp_batch *batch, const uint32_t *ids,
@@ -26,4 +27,7 @@ TP_NODISCARD bool tp_judge_read(tp_judge *self, tp_text notes, tp_error *err);
 TP_NODISCARD bool tp_judge_finish(tp_judge *self, tp_error *err);
 /* Has it keep all stocks in memory from now on, unless it is too late for that. Any thread. */
 bool tp_judge_pin(tp_judge *self);
+/* Whether stocks that go on from this judge, and whose further sizes were all before the witness,
+ * may be refused. */
+bool tp_judge_may_refuse(const tp_judge *self, const tp_witness *witness);
 size_t tp_judge_bytes(const tp_judge *self);

@@ -63,7 +63,8 @@ static bool sort_by_stock(const tp_gather *gather, tp_sorter *sorter, tp_error *
 bool tp_walk_each_stock(const tp_gather *gather, const tp_folding *folding, tp_sorter *results,
                         tp_error *err) {
     tp_sorter *by_stock = tp_sorter_create(tp_gather_spare_bytes(gather) / 2, 1);
-    lone_walk self = {.panes = tp_states_of_sorter(folding->fold, true, by_stock, NULL),
+    lone_walk self = {.panes = tp_states_of_sorter((tp_spill_form){folding->fold, .by_key = true},
+                                                   by_stock, NULL),
                       .results = results};
     tp_walk_init(&self.walk, folding, 1);
     bool ok =

@@ -2,8 +2,7 @@
 
 #include "operators/window/finite/order.h"
 
-/* Bins can part only keys. */
-enum { LEAST_ROWS = 256, LEAST_KEYS = 16 };
+enum { LEAST_ROWS = 256 };
 /* Bins are quicker than a larger table, even one that would fit. */
 enum { MOST_TABLE_BYTES = 128 << 20 };
 
@@ -13,7 +12,7 @@ bool tp_outlook_is_bleak(tp_outlook *outlook, const tp_table *table, size_t rows
     if ((rows = outlook->rows += rows) < MAX(records / 8, LEAST_ROWS)) return false;
     const tp_outlook before = *outlook;
     *outlook = (tp_outlook){.records = records, .went_back = table->rows_gone_back};
-    if (records < before.records + rows / 2 || table->keys.count < LEAST_KEYS) return false;
+    if (records < before.records + rows / 2) return false;
     /* Only these records are likely to get more rows. */
     const size_t awake = table->rows_gone_back > before.went_back + rows / 4 ? records
                          : table->pane_rows >= rows ? MIN(table->pane_rows, table->keys.count)

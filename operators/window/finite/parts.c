@@ -28,7 +28,7 @@ size_t tp_parts_rows(const tp_gather_plan *plan) {
 }
 
 typedef struct tour {
-    const tp_fold *fold;
+    tp_spill_form form;
     tp_parts_visit *visit;
     void *state;
     const tp_order *order;
@@ -46,8 +46,8 @@ static bool visit_and_close(const tour *self, tp_states *states, unsigned lane, 
 
 static bool visit_cut(void *state, size_t part, unsigned lane, tp_output *out, tp_error *err) {
     const tour *self = state;
-    return visit_and_close(self, tp_states_of_order(self->fold, self->order, self->cuts + part),
-                           lane, out, err);
+    return visit_and_close(
+        self, tp_states_of_order(self->form.fold, self->order, self->cuts + part), lane, out, err);
 }
 
 static bool visit_split(void *state, size_t part, unsigned lane, tp_output *out, tp_error *err) {
@@ -57,13 +57,12 @@ static bool visit_split(void *state, size_t part, unsigned lane, tp_output *out,
         !tp_relay_await(&self->relay, part) || tp_sorter_split(self->sorter, &records, err);
     tp_relay_pass(&self->relay, records == NULL);
     if (records == NULL) return ok;
-    return visit_and_close(self, tp_states_of_sorter(self->fold, false, NULL, records), lane, out,
-                           err);
+    return visit_and_close(self, tp_states_of_sorter(self->form, NULL, records), lane, out, err);
 }
 
-bool tp_parts_of_sorter(const tp_fold *fold, tp_sorter *sorter, tp_parts_visit *visit, void *state,
+bool tp_parts_of_sorter(tp_spill_form form, tp_sorter *sorter, tp_parts_visit *visit, void *state,
                         tp_output *out, tp_error *err) {
-    tour self = {fold, visit, state, .sorter = sorter};
+    tour self = {form, visit, state, .sorter = sorter};
     const bool ok = tp_relay_run(&self.relay, visit_split, &self, out, err);
     tp_sorter_drop_files(sorter, out->pool);
     return ok;
@@ -71,10 +70,10 @@ bool tp_parts_of_sorter(const tp_fold *fold, tp_sorter *sorter, tp_parts_visit *
 
 bool tp_parts_of_gather(const tp_gather *gather, tp_parts_visit *visit, void *state, tp_output *out,
                         tp_error *err) {
-    const tp_fold *fold = gather->plan.fold;
-    if (gather->spilled) return tp_parts_of_sorter(fold, gather->sorter, visit, state, out, err);
+    const tp_spill_form form = {gather->plan.fold, .squeezer = gather->squeezer};
+    if (gather->spilled) return tp_parts_of_sorter(form, gather->sorter, visit, state, out, err);
     size_t parts;
     g_autofree tp_ranked *cuts = tp_order_cut(&gather->order, tp_parts_rows(&gather->plan), &parts);
-    tour self = {fold, visit, state, .order = &gather->order, .cuts = cuts};
+    tour self = {form, visit, state, .order = &gather->order, .cuts = cuts};
     return tp_output_parts(out, parts, visit_cut, &self, err);
 }

@@ -26,8 +26,8 @@ size_t tp_parts_rows(const tp_gather_plan *plan);
 
 typedef bool tp_parts_visit(void *state, tp_states *states, unsigned lane, tp_output *out,
                             tp_error *err);
-/* Either is sorted, and cannot be read again. The sorter holds what tp_states_of_sorter reads. */
+/* Either is sorted, and cannot be read again. */
 TP_NODISCARD bool tp_parts_of_gather(const tp_gather *gather, tp_parts_visit *visit, void *state,
                                      tp_output *out, tp_error *err);
-TP_NODISCARD bool tp_parts_of_sorter(const tp_fold *fold, tp_sorter *sorter, tp_parts_visit *visit,
+TP_NODISCARD bool tp_parts_of_sorter(tp_spill_form form, tp_sorter *sorter, tp_parts_visit *visit,
                                      void *state, tp_output *out, tp_error *err);

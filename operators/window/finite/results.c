@@ -46,7 +46,8 @@ static bool write_walks(writer *self, tp_output *out, tp_error *err) {
         tp_sorter *sorter = tp_sorter_create(tp_gather_spare_bytes(self->gather) / 2, 1);
         ok = tp_walk_each_stock(self->gather, self->folding, sorter, err) &&
              tp_sorter_sort(sorter, NULL, err) &&
-             tp_parts_of_sorter(self->folding->fold, sorter, print_states, self, out, err);
+             tp_parts_of_sorter((tp_spill_form){.fold = self->folding->fold}, sorter, print_states,
+                                self, out, err);
         tp_sorter_destroy(sorter);
     }
     tp_survey_free(&survey);

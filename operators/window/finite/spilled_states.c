@@ -1,30 +1,49 @@
 /* The states that went through a sorter. A part of it stays in memory, so keys are not copied. */
 #include "operators/window/finite/states.h"
+#include "stream/sort/scratch.h"
 
 enum { PANE_BYTES = sizeof(int64_t) };
 
 typedef struct spilled_states {
     tp_states base;
-    bool by_key;
+    tp_spill_form form;
     tp_sorter *sorter; /* For further parts; or NULL. */
     tp_sorter_part *part;
     tp_text key, value; /* The part's next record; no key at its end. */
 } spilled_states;
 
-bool tp_states_spill(tp_states *states, tp_sorter *sorter, unsigned lane, tp_error *err) {
-    const tp_fold *fold = states->fold;
-    bool ok;
-    while ((ok = tp_states_read(states, err)) && states->count > 0) {
-        for (const tp_result *next = states->sheet; next < states->sheet + states->count; next++) {
-            char *at = tp_sorter_open_record(sorter, lane, PANE_BYTES + next->key.size,
-                                             fold->state_bytes, err);
-            if (at == NULL) return false;
-            const uint64_t pane = GUINT64_TO_BE(tp_ranked_number(next->start_ns));
-            at = tp_cell_copy(mempcpy(at, &pane, sizeof pane), next->key);
-            tp_fold_copy(fold, at, next->state);
-        }
+/* A value is the number of a mould, as u16, and a state that was squeezed in it. */
+static bool spill_sheet(const tp_states *states, tp_squeezer *squeezer,
+                        const tp_word_column *columns, tp_sorter *sorter, unsigned lane,
+                        tp_error *err) {
+    char squeezed[TP_SHEET_ROWS * (sizeof(tp_fold_state) + sizeof(uint64_t)) + TP_PADDING];
+    const tp_mould *mould = tp_squeeze(squeezer, columns, states->count, squeezed);
+    const uint16_t number = mould->number;
+    const size_t stride = tp_mould_stride(mould);
+    tp_cell state = {.data = squeezed, .size = mould->row_bytes};
+    for (const tp_result *next = states->sheet; next < states->sheet + states->count; next++) {
+        char *at = tp_sorter_open_record(sorter, lane, PANE_BYTES + next->key.size,
+                                         sizeof number + state.size, err);
+        if (at == NULL) return false;
+        const uint64_t pane = GUINT64_TO_BE(tp_ranked_number(next->start_ns));
+        at = tp_cell_copy(mempcpy(at, &pane, sizeof pane), next->key);
+        tp_cell_copy(mempcpy(at, &number, sizeof number), state);
+        state.data += stride;
     }
-    return ok;
+    return true;
+}
+
+bool tp_states_spill(tp_states *states, tp_squeezer *squeezer, tp_sorter *sorter, unsigned lane,
+                     tp_error *err) {
+    static_assert(TP_FOLD_MAX_BYTES <= 8 * TP_SQUEEZE_MAX_WORDS, "any state can be squeezed");
+    tp_word_column columns[TP_SQUEEZE_MAX_WORDS];
+    for (size_t i = 0; i < TP_SQUEEZE_MAX_WORDS; i++)
+        columns[i] = (tp_word_column){(uint64_t *)states->space + i, states->fold->state_bytes};
+    while (tp_states_read(states, err)) {
+        if (states->count == 0) return true;
+        if (!spill_sheet(states, squeezer, columns, sorter, lane, err)) break;
+    }
+    return false;
 }
 
 static void start_part(spilled_states *self, tp_sorter_part *part) {
@@ -32,16 +51,29 @@ static void start_part(spilled_states *self, tp_sorter_part *part) {
     if (part != NULL) tp_sorter_part_next(part, &self->key, &self->value);
 }
 
-TP_INLINE void take_first(const spilled_states *self, char *state, tp_result *result) {
-    const size_t head = self->by_key ? sizeof(uint16_t) : PANE_BYTES;
-    const size_t tail = self->by_key ? PANE_BYTES : 0;
+TP_INLINE bool take_state(const spilled_states *self, char *state) {
+    const tp_text value = self->value;
+    if (self->form.squeezer == NULL) {
+        tp_fold_copy(self->base.fold, state, value.data);
+        return true;
+    }
+    const tp_mould *mould = tp_squeezer_mould(self->form.squeezer, (uint16_t)tp_load64(value.data));
+    if (G_UNLIKELY(mould == NULL || value.size != sizeof mould->number + mould->row_bytes))
+        return false;
+    tp_unsqueeze_row(mould, value.data + sizeof mould->number, state);
+    return true;
+}
+
+TP_INLINE bool take_first(const spilled_states *self, char *state, tp_result *result) {
+    const bool by_key = self->form.by_key;
+    const size_t head = by_key ? sizeof(uint16_t) : PANE_BYTES, tail = by_key ? PANE_BYTES : 0;
     const tp_text key = self->key;
-    tp_fold_copy(self->base.fold, state, self->value.data);
-    result->start_ns = tp_sort_key_signed(key.data + (self->by_key ? key.size - tail : 0));
+    result->start_ns = tp_sort_key_signed(key.data + (by_key ? key.size - tail : 0));
     result->key.data = key.data + head;
     result->key.size = (uint32_t)(key.size - head - tail);
     result->state = state;
-    result->filled = self->value.size > self->base.fold->state_bytes;
+    result->filled = self->form.squeezer == NULL && self->value.size > self->base.fold->state_bytes;
+    return take_state(self, state);
 }
 
 static bool fill(tp_states *base, tp_error *err) {
@@ -54,10 +86,11 @@ static bool fill(tp_states *base, tp_error *err) {
     }
     for (char *state = base->space; base->count < TP_SHEET_ROWS && self->key.data != NULL;
          state += base->fold->state_bytes) {
-        take_first(self, state, &base->sheet[base->count++]);
+        if (!take_first(self, state, &base->sheet[base->count++]))
+            return tp_scratch_fail_damaged(err);
         while (tp_sorter_part_next(self->part, &self->key, &self->value)) {
             tp_fold_state more;
-            tp_fold_copy(base->fold, &more, self->value.data);
+            if (!take_state(self, more.bytes)) return tp_scratch_fail_damaged(err);
             base->fold->merge(state, &more);
         }
     }
@@ -70,14 +103,13 @@ static void close_spilled(tp_states *base) {
     g_free(base);
 }
 
-tp_states *tp_states_of_sorter(const tp_fold *fold, bool by_key, tp_sorter *sorter,
-                               tp_sorter_part *part) {
+tp_states *tp_states_of_sorter(tp_spill_form form, tp_sorter *sorter, tp_sorter_part *part) {
     spilled_states *self = g_new(spilled_states, 1);
-    *self = (spilled_states){.base = {.fold = fold,
+    *self = (spilled_states){.base = {.fold = form.fold,
                                       .space = g_malloc(TP_SHEET_ROWS * sizeof(tp_fold_state)),
                                       .fill = fill,
                                       .close = close_spilled},
-                             .by_key = by_key,
+                             .form = form,
                              .sorter = part == NULL ? sorter : NULL};
     start_part(self, part);
     return &self->base;

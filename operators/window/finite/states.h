@@ -3,6 +3,7 @@
 #pragma once
 
 #include "operators/window/finite/order.h"
+#include "operators/window/finite/squeeze.h"
 #include "operators/window/printer.h"
 #include "stream/sort/sort_key.h"
 #include "stream/sort/sorter.h"
@@ -17,7 +18,7 @@ typedef struct tp_states {
     bool keyless;   /* Set by a caller for whom ranks are enough. */
     bool printed;   /* Set by one who will read the padding of keys too. */
     const tp_fold *fold;
-    char *space;
+    char *space; /* Has the sheet's states, one after another. */
     bool (*fill)(struct tp_states *self, tp_error *err);
     void (*close)(struct tp_states *self);
 } tp_states;
@@ -25,14 +26,21 @@ typedef struct tp_states {
 /* Reads from `cuts[0]` up to `cuts[1]`; with NULL, everything. Results have their key's rank. It
  * never fails. */
 tp_states *tp_states_of_order(const tp_fold *fold, const tp_order *order, const tp_ranked *cuts);
-/* Reads what a sorter has left, if `part` is NULL; else that part of it, which it takes over. Keys
- * are as from tp_spill_key, and values are states, each with one more byte if it is `filled`. */
-tp_states *tp_states_of_sorter(const tp_fold *fold, bool by_key, tp_sorter *sorter,
-                               tp_sorter_part *part);
+
+/* What a sorter holds. Keys are as from tp_spill_key. Values are from tp_states_spill if there is a
+ * squeezer; else they are states, each with one more byte if it is `filled`. */
+typedef struct tp_spill_form {
+    const tp_fold *fold;
+    const tp_squeezer *squeezer;
+    bool by_key;
+} tp_spill_form;
+
+/* Reads what a sorter has left, if `part` is NULL; else that part of it, which it takes over. */
+tp_states *tp_states_of_sorter(tp_spill_form form, tp_sorter *sorter, tp_sorter_part *part);
 
 /* Extends a lane's run with all that is left, for tp_states_of_sorter to read by pane. */
-TP_NODISCARD bool tp_states_spill(tp_states *states, tp_sorter *sorter, unsigned lane,
-                                  tp_error *err);
+TP_NODISCARD bool tp_states_spill(tp_states *states, tp_squeezer *squeezer, tp_sorter *sorter,
+                                  unsigned lane, tp_error *err);
 
 /* Reads the next sheet, which is empty at the end. */
 TP_NODISCARD TP_INLINE bool tp_states_read(tp_states *self, tp_error *err) {
