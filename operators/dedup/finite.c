@@ -59,18 +59,19 @@ static bool find_repeats_in(finite_dedup *self, tp_sorter_part *part, unsigned l
                             tp_error *err) {
     tp_buffer *repeat = &self->lanes[lane].key;
     uint64_t first = 0;
-    for (tp_text key = {0}, value;;) {
-        const bool same = tp_sorter_part_next(part, &key, &value);
-        if (key.data == NULL) return true;
-        const uint64_t number = tp_load64(value.data);
-        if (same) {
-            repeat->size = 0;
-            tp_sort_key_add_count(repeat, MAX(first, number));
-            if (!tp_sorter_add(self->repeats, lane, tp_buffer_text(repeat), (tp_text){0}, err))
-                return false;
+    tp_sorted_record records[64];
+    for (size_t count; (count = tp_sorter_part_take(part, records, G_N_ELEMENTS(records))) > 0;)
+        for (const tp_sorted_record *record = records; record < records + count; record++) {
+            const uint64_t number = tp_load64(record->value.data);
+            if (record->repeats) {
+                repeat->size = 0;
+                tp_sort_key_add_count(repeat, MAX(first, number));
+                if (!tp_sorter_add(self->repeats, lane, tp_buffer_text(repeat), (tp_text){0}, err))
+                    return false;
+            }
+            first = record->repeats ? MIN(first, number) : number;
         }
-        first = same ? MIN(first, number) : number;
-    }
+    return true;
 }
 
 static bool find_repeats(void *state, size_t lane, tp_error *err) {

@@ -106,8 +106,10 @@ tp_operator *tp_finite_tags_create(const tp_tagging *tagging, const tp_operator_
     const tp_grid_rules *rules = &self->tagging.rules;
     for (unsigned i = 0; tagging->windowed && i < setup->lanes; i++)
         self->lanes[i].edges = (tp_edges){.rules = rules, .grid = tp_grid_create(rules)};
-    tp_gather_plan plan = {
-        .fold = &counts, .lanes = setup->lanes, .memory_bytes = setup->memory_bytes};
+    tp_gather_plan plan = {.fold = &counts,
+                           .timeless = !tagging->windowed,
+                           .lanes = setup->lanes,
+                           .memory_bytes = setup->memory_bytes};
     if (rules->steps > 1) {
         plan.held_panes = (size_t)rules->steps;
         plan.reader_key_bytes = 3 * sizeof(tp_key);

@@ -84,6 +84,8 @@ static bool gather_part(void *state, tp_states *counts, unsigned lane, G_GNUC_UN
                         tp_error *err) {
     const gatherer *shared = state;
     stretch self = {shared->rankings, shared->ties, lane, .prefix_size = SIZE_MAX};
+    tp_buffer_reserve(&self.tags, MOST_HELD_BYTES);
+    tp_buffer_reserve(&self.items, 2 * MOST_HELD_BYTES);
     bool ok = true;
     while (ok && (ok = tp_states_read(counts, err)) && counts->count > 0)
         for (uint32_t i = 0; ok && i < counts->count; i++)

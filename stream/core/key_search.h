@@ -8,6 +8,9 @@
 /* Up to here a table stays in the nearer caches; it is kept emptier, and needs no prefetch. */
 enum { TP_NEAR_SLOTS = 1 << 16 };
 
+/* How many slots a larger table's search looks at. That many empty ones follow the last. */
+enum { TP_FIRST_SLOTS = 4 };
+
 /* The hash of a short key's two words, in its low 32 bits. They may be words or vectors of them:
  * `times` multiplies the low 32 bits of either by a constant. */
 #define TP_KEY_HASH(times, first, second)                                                          \
@@ -26,7 +29,7 @@ typedef struct tp_key_misses {
     _Alignas(64) uint64_t hashes[TP_BATCH_ROWS]; /* By row. */
 } tp_key_misses;
 
-/* Gives the numbers of the short keys that are in their first slot, and lists the other rows.
+/* Gives the numbers of the short keys that are in their first slots, and lists the other rows.
  * Of those, only one that is surely not there has TP_NO_KEY. */
 typedef void tp_key_search_fn(const tp_keys *keys, const tp_cell *cells, uint32_t count,
                               uint32_t *ids, tp_key_misses *misses);

@@ -17,8 +17,11 @@ TP_INLINE void add_probes(tp_words first, tp_words second, size_t row, probes *s
     tp_words_store(hashes + row, TP_KEY_HASH(tp_words_multiply, first, second));
 }
 
+/* The rows that do not fill a vector get only their hashes. */
 TP_INLINE void make_probes(const tp_cell *cells, size_t count, probes *sought, uint64_t *hashes) {
-    for (size_t row = 0; row < count; row += TP_LANES) {
+    const size_t whole = count - count % TP_LANES;
+    for (size_t row = whole; row < count; row++) hashes[row] = tp_key_hash(cells[row]);
+    for (size_t row = 0; row < whole; row += TP_LANES) {
         const tp_words sizes = tp_cells_sizes(cells + row);
         const tp_words first = tp_cells_words(cells + row, false, 0) & tp_words_first_bytes(sizes);
         if (!tp_words_any(8 - sizes)) {
@@ -39,25 +42,36 @@ TP_INLINE void make_probes(const tp_cell *cells, size_t count, probes *sought, u
 }
 
 void TP_PER_TARGET(tp_key_hashes)(const tp_cell *cells, uint32_t count, uint64_t *hashes) {
-    const size_t whole = count - count % TP_LANES;
     probes unused;
-    make_probes(cells, whole, &unused, hashes);
-    for (size_t row = whole; row < count; row++) hashes[row] = tp_key_hash(cells[row]);
+    make_probes(cells, count, &unused, hashes);
 }
 
 /* An empty slot gives the entry before the first: the buffer's padding, which is zeros. */
-static void read_slots(const tp_keys *keys, const uint64_t *hashes, size_t count,
-                       uint32_t *restrict ids) {
+static void read_near_slots(const tp_keys *keys, const uint64_t *hashes, size_t count,
+                            uint32_t *restrict ids) {
     const uint32_t *slots = keys->slots, mask = keys->slot_mask;
-    /* A search that goes on to the next slots may cross into another cache line. */
-    for (size_t row = 0; mask >= FAR_SLOTS && row < count; row++) {
-        __builtin_prefetch(&slots[hashes[row] & mask], 0, 2);
-        __builtin_prefetch(&slots[(hashes[row] + 3) & mask], 0, 2);
-    }
 #pragma GCC unroll 4
     for (size_t row = 0; row < count; row++) ids[row] = (slots[hashes[row] & mask] & mask) - 1;
-    for (size_t row = 0; mask >= TP_NEAR_SLOTS && row < count; row++)
-        __builtin_prefetch(tp_keys_at(keys, 0) + (int32_t)ids[row]);
+}
+
+/* A fuller index has many keys in later slots, and a wrong entry is dear to fetch. So this takes
+ * the one in the first slots that has the rest of the hash; else any key. */
+static void read_far_slots(const tp_keys *keys, const uint64_t *hashes, size_t count,
+                           uint32_t *restrict ids) {
+    const uint32_t *slots = keys->slots, mask = keys->slot_mask;
+    const tp_key *entries = tp_keys_at(keys, 0);
+    for (size_t row = 0; mask >= FAR_SLOTS && row < count; row++) {
+        __builtin_prefetch(&slots[hashes[row] & mask], 0, 2);
+        __builtin_prefetch(&slots[(hashes[row] & mask) + TP_FIRST_SLOTS - 1], 0, 2);
+    }
+    for (size_t row = 0; row < count; row++) {
+        const uint32_t hash = (uint32_t)hashes[row], *first = slots + (hash & mask);
+        uint32_t id = TP_NO_KEY;
+        for (size_t at = 0; at < TP_FIRST_SLOTS; at++)
+            id = MIN(id, (first[at] ^ (hash & ~mask)) - 1);
+        ids[row] = id &= -(uint32_t)(id < mask);
+        __builtin_prefetch(entries + id, 0, 2);
+    }
 }
 
 /* Two bits for each row, both set if its entry is what was sought. */
@@ -74,8 +88,11 @@ void TP_PER_TARGET(tp_key_search)(const tp_keys *keys, const tp_cell *cells, uin
     enum { STEP = 32 };
     const size_t whole = count - count % STEP;
     probes sought;
-    make_probes(cells, whole, &sought, misses->hashes);
-    read_slots(keys, misses->hashes, whole, ids);
+    make_probes(cells, count, &sought, misses->hashes);
+    if (keys->slot_mask < TP_NEAR_SLOTS)
+        read_near_slots(keys, misses->hashes, count, ids);
+    else
+        read_far_slots(keys, misses->hashes, count, ids);
     const tp_key *entries = tp_keys_at(keys, 0);
     uint64_t wrong[TP_BATCH_ROWS / STEP];
     for (size_t row = 0; row < whole; row += STEP) {
@@ -89,10 +106,6 @@ void TP_PER_TARGET(tp_key_search)(const tp_keys *keys, const tp_cell *cells, uin
     for (size_t row = 0; row < whole; row += STEP)
         for (uint64_t bits = wrong[row / STEP]; bits != 0; bits &= bits - 1)
             *missed++ = (uint16_t)(row + tp_mask_first(bits) / 2);
-    for (size_t row = whole; row < count; row++) {
-        misses->hashes[row] = tp_key_hash(cells[row]);
-        ids[row] = 0;
-        *missed++ = (uint16_t)row;
-    }
+    for (size_t row = whole; row < count; row++) *missed++ = (uint16_t)row;
     misses->count = (uint32_t)(missed - misses->rows);
 }

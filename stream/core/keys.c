@@ -53,8 +53,8 @@ TP_INLINE uint32_t candidate(const tp_keys *keys, uint32_t slot, uint32_t hash) 
 static void resize(tp_keys *keys, uint32_t slot_count) {
     g_free(keys->slots);
     /* A fresh page that is read before it is written faults twice. */
-    keys->slots =
-        memset(tp_prefer_huge_pages(g_new(uint32_t, slot_count)), 0, slot_count * sizeof(uint32_t));
+    const size_t bytes = ((size_t)slot_count + TP_FIRST_SLOTS) * sizeof *keys->slots;
+    keys->slots = memset(tp_prefer_huge_pages(g_malloc(bytes)), 0, bytes);
     keys->slot_mask = slot_count - 1;
     uint32_t hashes[AHEAD];
     for (uint32_t id = 0, limit = tp_keys_limit(keys); id < limit + AHEAD; id++) {
@@ -143,21 +143,6 @@ void tp_keys_find(const tp_keys *keys, const tp_cell *cells, uint32_t count, uin
             ids[*row] = find(keys, cells[*row], (uint32_t)misses.hashes[*row]);
 }
 
-/* Most of the keys that are not in their first slot are in one of the next three. */
-static void prefetch_displaced(const tp_keys *keys, const tp_key_misses *misses) {
-    for (const uint16_t *row = misses->rows; row < misses->rows + misses->count; row++) {
-        const uint32_t hash = (uint32_t)misses->hashes[*row];
-        uint32_t id = TP_NO_KEY;
-#pragma GCC unroll 3
-        for (uint32_t step = 1; step <= 3; step++) {
-            const uint32_t other =
-                candidate(keys, keys->slots[(hash + step) & keys->slot_mask], hash);
-            id = MIN(id, other);
-        }
-        __builtin_prefetch(tp_keys_at(keys, id & -(uint32_t)(id < keys->slot_mask)));
-    }
-}
-
 void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
     if (G_UNLIKELY(keys->slots == NULL)) {
         resize(keys, FIRST_SLOTS);
@@ -168,7 +153,6 @@ void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_
     for (uint32_t some; count > 0; cells += some, ids += some, count -= some) {
         some = MIN(count, TP_BATCH_ROWS);
         TP_KERNEL_PICK(keys->kernel, tp_key_search)(keys, cells, some, ids, &misses);
-        if (keys->slot_mask >= TP_NEAR_SLOTS) prefetch_displaced(keys, &misses);
         for (const uint16_t *row = misses.rows; row < misses.rows + misses.count; row++) {
             const uint32_t hash = (uint32_t)misses.hashes[*row], id = find(keys, cells[*row], hash);
             ids[*row] = G_LIKELY(id != TP_NO_KEY) ? id : add_key(keys, cells[*row], hash);
@@ -212,7 +196,7 @@ size_t tp_keys_bytes(const tp_keys *keys) {
 }
 
 void tp_keys_free(tp_keys *keys) {
-    for (uint32_t id = 0; id < tp_keys_limit(keys); id++)
+    for (uint32_t id = 0; keys->far_bytes > 0 && id < tp_keys_limit(keys); id++)
         if (is_far(tp_keys_at(keys, id))) g_free(tp_keys_at(keys, id)->far.text);
     tp_buffer_free(&keys->entries);
     g_free(keys->slots);

@@ -10,6 +10,7 @@ typedef struct cursor {
     tp_sorted_run unread;
     tp_buffer window;
     const char *record; /* The one that it has in the tree; NULL at its end. */
+    size_t seen;        /* A place in `window` up to which a split has already gone through it. */
 } cursor;
 
 typedef struct contender {
@@ -56,7 +57,7 @@ static bool refill(const tp_merge *merge, cursor *from, tp_error *err) {
     tp_buffer *window = &from->window;
     window->size -= from->at;
     if (window->size > 0) memmove(window->data, window->data + from->at, window->size);
-    from->at = 0;
+    from->at = from->seen = 0;
     const size_t room = MAX(merge->read_bytes, from->unread.largest_record) - window->size;
     const size_t size = MIN(room, from->unread.size);
     char *end = tp_buffer_reserve(window, size);
@@ -173,15 +174,23 @@ bool tp_merge_next(tp_merge *merge, const char **record, tp_error *err) {
     return true;
 }
 
-bool tp_merge_next_in_part(tp_merge *part, const char **record) {
-    const contender last = part->tree != NULL ? *part->tree : (contender){0};
+size_t tp_merge_take(tp_merge *part, tp_sorted_record *records, size_t most) {
+    contender last = part->tree != NULL ? *part->tree : (contender){0};
     const char *last_record = cursor_at(part, last.cursor)->record;
-    if (!replace_winner(part, NULL)) g_assert_not_reached(); /* It reads no file. */
-    const contender next = *part->tree;
-    *record = cursor_at(part, next.cursor)->record;
-    if (G_UNLIKELY(*record == NULL)) return false;
-    if (G_UNLIKELY(is_undecided(last, next))) return !rest_is_less(part, last_record, *record);
-    return ((last.high ^ next.high) | (last.low ^ next.low)) == 0;
+    for (size_t count = 0; count < most; count++) {
+        if (!replace_winner(part, NULL)) g_assert_not_reached(); /* It reads no file. */
+        const contender next = *part->tree;
+        const char *record = cursor_at(part, next.cursor)->record;
+        if (G_UNLIKELY(record == NULL)) return count;
+        bool repeats = ((last.high ^ next.high) | (last.low ^ next.low)) == 0;
+        if (G_UNLIKELY(is_undecided(last, next)))
+            repeats = !rest_is_less(part, last_record, record);
+        records[count] =
+            (tp_sorted_record){tp_record_key(record), tp_record_value(record), repeats};
+        last = next;
+        last_record = record;
+    }
+    return most;
 }
 
 /* Makes `bound` the key that lies `bytes` ahead, if that is less. It points into the cursor. */
@@ -193,13 +202,15 @@ static bool lower_bound(const tp_merge *merge, cursor *from, size_t bytes, tp_te
     const char *record;
     if (!peek(merge, from, &record, err)) return false;
     if (record == NULL) return true;
-    /* It looks twice as far each time, so that a cursor with little to give costs little. */
+    /* It goes in steps, so that a cursor with little to give costs little. */
     for (size_t at = from->at, passed = 0, reach = 0;;) {
         if (bound->data != NULL && tp_key_less(*bound, tp_record_key(record), 0)) return true;
+        from->seen = at;
         if (reach == bytes) break;
-        reach = MIN(MAX(2 * reach, LEAST_BYTES_A_CURSOR), bytes);
+        reach = MIN(reach + LEAST_BYTES_A_CURSOR, bytes);
         /* Each record leads to the next, so the loads would else come one by one. */
-        for (size_t ahead = at; ahead < MIN(from->at + reach, from->window.size); ahead += 64)
+        for (size_t ahead = at; ahead < MIN(at + 2 * LEAST_BYTES_A_CURSOR, from->window.size);
+             ahead += 64)
             __builtin_prefetch(from->window.data + ahead, 0, 2);
         for (const char *next; passed + tp_record_size(record) < reach &&
                                (next = record_at(from, place_after(from, at, record))) != NULL;
@@ -216,8 +227,9 @@ static bool lower_bound(const tp_merge *merge, cursor *from, size_t bytes, tp_te
 static size_t skip_up_to(cursor *from, tp_text bound) {
     enum { STRIDE = 16 };
     const size_t start = from->at;
-    const char *record;
-    for (size_t at = start, count = 1; (record = record_at(from, at)) != NULL; count++) {
+    const char *record = from->window.data + from->seen;
+    if (from->seen > start && !tp_key_less(bound, tp_record_key(record), 0)) from->at = from->seen;
+    for (size_t at = from->at, count = 1; (record = record_at(from, at)) != NULL; count++) {
         at += tp_record_size(record);
         if (count % STRIDE != 0) continue;
         if (tp_key_less(bound, tp_record_key(record), 0)) break;

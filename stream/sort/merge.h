@@ -3,6 +3,7 @@
 
 #include "stream/sort/pile.h"
 #include "stream/sort/scratch.h"
+#include "stream/sort/sorter.h"
 
 /* Records in order, one after another in the file. */
 typedef struct tp_sorted_run {
@@ -24,5 +25,5 @@ TP_NODISCARD bool tp_merge_next(tp_merge *merge, const char **record, tp_error *
 /* Or moves the next records, some `bytes` of them, to a merge of their own that lies in memory. No
  * key is parted from its equals. Gives NULL at the end. */
 TP_NODISCARD bool tp_merge_split(tp_merge *merge, size_t bytes, tp_merge **part, tp_error *err);
-/* As tp_merge_next, for such a part. Returns whether the key is the same as the last. */
-bool tp_merge_next_in_part(tp_merge *part, const char **record);
+/* As tp_sorter_part_take, for such a part. */
+size_t tp_merge_take(tp_merge *part, tp_sorted_record *records, size_t most);

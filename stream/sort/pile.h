@@ -1,11 +1,7 @@
-/* Records in memory, and sorting them there. Private to the sorter.
- *
- *   record   u32 key size | u32 value size | key | value */
+/* Records in memory, and sorting them there. Private to the sorter. */
 #pragma once
 
-#include "stream/core/buffer.h"
-
-enum { TP_RECORD_HEAD_BYTES = 8 };
+#include "stream/sort/record.h"
 
 typedef struct tp_pile_entry {
     uint64_t prefix;
@@ -20,25 +16,6 @@ typedef struct tp_pile {
     size_t largest_record;
     bool disordered;
 } tp_pile;
-
-TP_INLINE tp_text tp_record_key(const char *record) {
-    return (tp_text){record + TP_RECORD_HEAD_BYTES, (uint32_t)tp_load64(record)};
-}
-
-TP_INLINE size_t tp_record_size(const char *record) {
-    const uint64_t head = tp_load64(record);
-    return TP_RECORD_HEAD_BYTES + (head & UINT32_MAX) + (head >> 32);
-}
-
-/* Returns where its key goes, and then its value. */
-TP_INLINE char *tp_record_open(tp_buffer *records, size_t key_size, size_t value_size) {
-    const size_t size = TP_RECORD_HEAD_BYTES + key_size + value_size;
-    char *record = tp_buffer_reserve(records, size);
-    const uint64_t head = key_size | (uint64_t)value_size << 32;
-    memcpy(record, &head, sizeof head);
-    records->size += size;
-    return record + sizeof head;
-}
 
 TP_INLINE void tp_record_fill(char *at, tp_text key, tp_text value) {
     if (key.size > 0) memcpy(at, key.data, key.size);

@@ -119,13 +119,12 @@ static bool write_given(sorter_lane *lane, tp_error *err) {
     return tp_scratch_write(&lane->scratch, offset, bytes, err);
 }
 
-char *tp_sorter_open_record(tp_sorter *sorter, unsigned number, size_t key_size, size_t value_size,
-                            tp_error *err) {
+tp_buffer *tp_sorter_extend_run(tp_sorter *sorter, unsigned number, size_t most_bytes,
+                                tp_error *err) {
     sorter_lane *lane = &sorter->lanes[number];
     if (lane->unwritten.size >= WRITE_BYTES && !write_given(lane, err)) return NULL;
-    lane->given.largest_record =
-        MAX(lane->given.largest_record, TP_RECORD_HEAD_BYTES + key_size + value_size);
-    return tp_record_open(&lane->unwritten, key_size, value_size);
+    lane->given.largest_record = MAX(lane->given.largest_record, TP_RECORD_HEAD_BYTES + most_bytes);
+    return &lane->unwritten;
 }
 
 bool tp_sorter_end_run(tp_sorter *sorter, unsigned number, tp_error *err) {
@@ -210,18 +209,11 @@ void tp_sorter_rewind(tp_sorter *sorter) {
     sorter->merge = merge_runs(sorter, &first, &(tp_sorted_run){0});
 }
 
-TP_INLINE void open_record(const char *record, tp_text *key, tp_text *value) {
-    *key = *value = (tp_text){0};
-    if (record == NULL) return;
-    *key = tp_record_key(record);
-    *value =
-        (tp_text){key->data + key->size, tp_record_size(record) - TP_RECORD_HEAD_BYTES - key->size};
-}
-
 bool tp_sorter_next(tp_sorter *sorter, tp_text *key, tp_text *value, tp_error *err) {
     const char *record = NULL;
     const bool ok = tp_merge_next(sorter->merge, &record, err);
-    open_record(record, key, value);
+    *key = record != NULL ? tp_record_key(record) : (tp_text){0};
+    *value = record != NULL ? tp_record_value(record) : (tp_text){0};
     return ok;
 }
 
@@ -231,11 +223,8 @@ bool tp_sorter_split(tp_sorter *sorter, tp_sorter_part **part, tp_error *err) {
                           err);
 }
 
-bool tp_sorter_part_next(tp_sorter_part *part, tp_text *key, tp_text *value) {
-    const char *record;
-    const bool same = tp_merge_next_in_part(part, &record);
-    open_record(record, key, value);
-    return same;
+size_t tp_sorter_part_take(tp_sorter_part *part, tp_sorted_record *records, size_t most) {
+    return tp_merge_take(part, records, most);
 }
 
 void tp_sorter_part_destroy(tp_sorter_part *part) { tp_merge_destroy(part); }

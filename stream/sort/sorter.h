@@ -4,6 +4,7 @@
 #include "stream/core/buffer.h"
 #include "stream/core/error.h"
 #include "stream/core/pool.h"
+#include "stream/sort/record.h"
 
 typedef struct tp_sorter tp_sorter;
 
@@ -14,10 +15,9 @@ void tp_sorter_destroy(tp_sorter *sorter);
 TP_NODISCARD bool tp_sorter_add(tp_sorter *sorter, unsigned lane, tp_text key, tp_text value,
                                 tp_error *err);
 /* For records that are in order already, and go straight to a file as one run. Until that has
- * ended, the lane may add nothing else. The caller puts the key and then the value in the padded
- * space that this gives. NULL on failure. */
-char *tp_sorter_open_record(tp_sorter *sorter, unsigned lane, size_t key_size, size_t value_size,
-                            tp_error *err);
+ * ended, the lane may add nothing else. The caller appends some to the buffer that this gives, by
+ * tp_record_open, none with more than `most_bytes` in its key and value. NULL on failure. */
+tp_buffer *tp_sorter_extend_run(tp_sorter *sorter, unsigned lane, size_t most_bytes, tp_error *err);
 TP_NODISCARD bool tp_sorter_end_run(tp_sorter *sorter, unsigned lane, tp_error *err);
 /* Ends the adding. On the engine's thread, as is what follows. One lane needs no pool. */
 TP_NODISCARD bool tp_sorter_sort(tp_sorter *sorter, tp_pool *pool, tp_error *err);
@@ -32,7 +32,12 @@ TP_NODISCARD bool tp_sorter_next(tp_sorter *sorter, tp_text *key, tp_text *value
  * are in one part. Threads: one at a time splits, on any. `*part` is NULL at the end. */
 typedef struct tp_merge tp_sorter_part;
 TP_NODISCARD bool tp_sorter_split(tp_sorter *sorter, tp_sorter_part **part, tp_error *err);
-/* As tp_sorter_next, but the record lasts as long as the part. Returns whether its key is the
- * same as the last one's. */
-bool tp_sorter_part_next(tp_sorter_part *part, tp_text *key, tp_text *value);
+
+typedef struct tp_sorted_record {
+    tp_text key, value; /* Padded. They last as long as the part. */
+    bool repeats;       /* The key is that of the record before. */
+} tp_sorted_record;
+
+/* Gives the next records, and returns how many: fewer than `most` only at the end. */
+size_t tp_sorter_part_take(tp_sorter_part *part, tp_sorted_record *records, size_t most);
 void tp_sorter_part_destroy(tp_sorter_part *part); /* Accepts NULL. */

@@ -40,13 +40,15 @@ static void read_next(reading *self, tp_text last) {
         assert_true(tp_sorter_next(self->sorter, &self->key, &self->value, &err));
         return;
     }
-    bool same = self->part != NULL && tp_sorter_part_next(self->part, &self->key, &self->value);
-    if (self->key.data == NULL) {
+    tp_sorted_record record = {0};
+    if (self->part == NULL || tp_sorter_part_take(self->part, &record, 1) == 0) {
         tp_sorter_part_destroy(self->part);
         assert_true(tp_sorter_split(self->sorter, &self->part, &err));
-        if (self->part != NULL) same = tp_sorter_part_next(self->part, &self->key, &self->value);
+        if (self->part != NULL) assert_int_equal(tp_sorter_part_take(self->part, &record, 1), 1);
     }
-    assert_int_equal(same,
+    self->key = record.key;
+    self->value = record.value;
+    assert_int_equal(record.repeats,
                      self->key.data != NULL && last.data != NULL && tp_text_equal(last, self->key));
 }
 

@@ -4,12 +4,13 @@ enum { LEAST_TABLE_BYTES = 16 << 10, LEAST_RUN_BYTES = 2 << 20 };
 enum { RUN_BYTES = 16 << 20, RUN_BYTES_A_LANE = 3 << 20 };
 
 void tp_gather_init(tp_gather *gather, const tp_gather_plan *plan) {
+    const tp_fold *fold = plan->fold;
     *gather = (tp_gather){
         .plan = *plan,
         .lanes = g_aligned_alloc0(plan->lanes, sizeof(tp_gather_lane), _Alignof(tp_gather_lane)),
         .sorter = tp_sorter_create(plan->memory_bytes / 4, plan->lanes),
-        .squeezer = tp_squeezer_create((uint32_t)(plan->fold->state_bytes / sizeof(uint64_t)))};
-    const tp_fold *fold = plan->fold;
+        .form = {fold, tp_squeezer_create((uint32_t)(fold->state_bytes / sizeof(uint64_t))),
+                 .timeless = plan->timeless}};
     for (unsigned lane = 0; lane < plan->lanes; lane++)
         gather->lanes[lane].table.state_bytes =
             fold->tally != NULL ? fold->tally->bytes : fold->state_bytes;
@@ -21,7 +22,7 @@ void tp_gather_free(tp_gather *gather) {
         tp_table_free(&gather->lanes[lane].table);
     g_aligned_free(gather->lanes);
     tp_sorter_destroy(gather->sorter);
-    tp_squeezer_destroy(gather->squeezer);
+    tp_squeezer_destroy(gather->form.squeezer);
 }
 
 static bool spill(tp_gather *gather, unsigned lane, tp_error *err) {
@@ -31,7 +32,7 @@ static bool spill(tp_gather *gather, unsigned lane, tp_error *err) {
     tp_order order;
     tp_order_init(&order, &table, 1, NULL);
     tp_states *states = tp_states_of_order(fold, &order, NULL);
-    const bool ok = tp_states_spill(states, gather->squeezer, gather->sorter, lane, err);
+    const bool ok = tp_states_spill(states, gather->form, gather->sorter, lane, err);
     tp_states_close(states);
     tp_order_free(&order);
     /* Fresh pages are dear, so a small table keeps those of its states. */
@@ -129,6 +130,5 @@ tp_states *tp_gather_open(const tp_gather *gather) {
     const tp_fold *fold = gather->plan.fold;
     if (!gather->spilled) return tp_states_of_order(fold, &gather->order, NULL);
     tp_sorter_rewind(gather->sorter);
-    return tp_states_of_sorter((tp_spill_form){fold, .squeezer = gather->squeezer}, gather->sorter,
-                               NULL);
+    return tp_states_of_sorter(gather->form, gather->sorter, NULL);
 }

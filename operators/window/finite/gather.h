@@ -6,6 +6,7 @@
 
 typedef struct tp_gather_plan {
     const tp_fold *fold;
+    bool timeless; /* All panes are 0. */
     unsigned lanes;
     size_t memory_bytes;
     size_t owner_key_bytes; /* What the operator keeps for each key of a table. */
@@ -23,7 +24,7 @@ typedef struct tp_gather {
     tp_gather_plan plan;
     tp_gather_lane *lanes;
     tp_sorter *sorter;
-    tp_squeezer *squeezer; /* Of the states in the sorter. */
+    tp_spill_form form; /* Of the states in the sorter. */
     atomic_size_t claimed_bytes;
     atomic_size_t charged_bytes; /* What the operator uses otherwise, out of the same budget. */
     atomic_size_t lent_bytes;    /* And what it has borrowed of that budget. */

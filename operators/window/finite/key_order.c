@@ -10,7 +10,9 @@ enum { PLACES = sizeof(tp_key_words), DIGIT_BITS = 11, MOST_DIGITS = 4, FEW = 10
 typedef struct key_sort {
     const tp_keys *keys;
     unsigned ref_bits;
-    uint64_t worth[PLACES][UINT8_MAX + 1]; /* What a byte at a place adds to a code. */
+    uint8_t occurs[PLACES][UINT8_MAX + 1];
+    /* What a byte at a place adds to a code. The spare ones keep places in different cache sets. */
+    uint64_t worth[PLACES][UINT8_MAX + 1 + 16];
     uint32_t starts[MOST_DIGITS][1 << DIGIT_BITS];
     tp_ranked few[2 * FEW];
 } key_sort;
@@ -32,20 +34,20 @@ TP_INLINE const uint8_t *places_of(const key_sort *self, tp_sorted_key item, siz
 /* The text of a long key is two loads away, and both are likely to miss. */
 TP_INLINE void prefetch_texts(const key_sort *self, const tp_sorted_key *items, size_t left,
                               size_t depth) {
-    if (self->keys->far_bytes == 0 || left <= AHEAD) return;
-    __builtin_prefetch(tp_keys_at(self->keys, ref_of(self, items[AHEAD])));
-    __builtin_prefetch(tp_keys_cell(self->keys, ref_of(self, items[AHEAD / 2])).data + depth);
+    if (left <= 2 * AHEAD) return;
+    __builtin_prefetch(tp_keys_at(self->keys, ref_of(self, items[2 * AHEAD])));
+    if (self->keys->far_bytes > 0)
+        __builtin_prefetch(tp_keys_cell(self->keys, ref_of(self, items[AHEAD])).data + depth);
 }
 
-/* Sets `worth` to 1 for each byte that occurs. */
 static void survey(key_sort *self, const tp_sorted_key *items, size_t count, size_t depth) {
-    memset(self->worth, 0, sizeof self->worth);
+    memset(self->occurs, 0, sizeof self->occurs);
     for (size_t i = 0; i < count; i++) {
         prefetch_texts(self, items + i, count - i, depth);
         tp_key_words space;
         const uint8_t *bytes = places_of(self, items[i], depth, &space);
 #pragma GCC unroll 16
-        for (size_t place = 0; place < PLACES; place++) self->worth[place][bytes[place]] = 1;
+        for (size_t place = 0; place < PLACES; place++) self->occurs[place][bytes[place]] = 1;
     }
 }
 
@@ -56,15 +58,14 @@ static uint64_t weigh(key_sort *self) {
     uint64_t bases[PLACES] = {0}, codes = 1;
     size_t coded = 0;
     for (; coded < PLACES; codes *= bases[coded++]) {
-        for (size_t byte = 0; byte <= UINT8_MAX; byte++) bases[coded] += self->worth[coded][byte];
+        for (size_t byte = 0; byte <= UINT8_MAX; byte++) bases[coded] += self->occurs[coded][byte];
         if (codes * bases[coded] > most) break;
     }
     for (uint64_t place = 0, weight = codes; place < PLACES; place++) {
         weight = place < coded ? weight / bases[place] : 0;
         for (uint64_t byte = 0, next = 0; byte <= UINT8_MAX; byte++) {
-            const uint64_t occurs = self->worth[place][byte];
             self->worth[place][byte] = next;
-            next += occurs * weight;
+            next += self->occurs[place][byte] * weight;
         }
     }
     return codes;
@@ -101,8 +102,12 @@ static void sort_codes(key_sort *self, tp_sorted_key *items, tp_sorted_key *spar
             starts[value] = total - starts[value];
         }
         const unsigned shift = self->ref_bits + digit * DIGIT_BITS;
-        for (size_t i = 0; i < count; i++)
-            to[starts[digit_of(from[i].packed >> shift, 0)]++] = from[i];
+        for (size_t i = 0; i < count; i++) {
+            tp_sorted_key *place = to + starts[digit_of(from[i].packed >> shift, 0)]++;
+            __builtin_prefetch(place + 8, 1, 2);
+            __builtin_prefetch(from + i + 128);
+            *place = from[i];
+        }
         to = from;
         from = from == items ? spare : items;
     }

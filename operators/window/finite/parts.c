@@ -70,7 +70,7 @@ bool tp_parts_of_sorter(tp_spill_form form, tp_sorter *sorter, tp_parts_visit *v
 
 bool tp_parts_of_gather(const tp_gather *gather, tp_parts_visit *visit, void *state, tp_output *out,
                         tp_error *err) {
-    const tp_spill_form form = {gather->plan.fold, .squeezer = gather->squeezer};
+    const tp_spill_form form = gather->form;
     if (gather->spilled) return tp_parts_of_sorter(form, gather->sorter, visit, state, out, err);
     size_t parts;
     g_autofree tp_ranked *cuts = tp_order_cut(&gather->order, tp_parts_rows(&gather->plan), &parts);

@@ -1,18 +1,5 @@
 #include "operators/window/finite/squeeze.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
-/* Each mould gives some word more bytes than the last did, or a smaller unit. */
-enum { MOST_MOULDS = 1 + TP_SQUEEZE_MAX_WORDS * (8 + 64) };
-
-struct tp_squeezer {
-    uint32_t word_count;
-    pthread_mutex_t lock; /* For adding a mould. */
-    atomic_uint mould_count;
-    tp_mould *moulds[MOST_MOULDS];
-};
-
 tp_squeezer *tp_squeezer_create(uint32_t word_count) {
     assert(word_count <= TP_SQUEEZE_MAX_WORDS);
     tp_squeezer *self = g_new(tp_squeezer, 1);
@@ -25,10 +12,6 @@ tp_squeezer *tp_squeezer_create(uint32_t word_count) {
 void tp_squeezer_destroy(tp_squeezer *self) {
     for (unsigned i = 0; i < self->mould_count; i++) g_free(self->moulds[i]);
     g_free(self);
-}
-
-const tp_mould *tp_squeezer_mould(const tp_squeezer *self, uint16_t number) {
-    return number < self->mould_count ? self->moulds[number] : NULL;
 }
 
 TP_INLINE uint64_t word_at(tp_word_column column, size_t row) {
@@ -81,7 +64,7 @@ static void add_mould(tp_squeezer *self, unsigned number, const tp_word_column *
             word->at = (uint16_t)mould->row_bytes;
             mould->row_bytes += word->bytes;
         }
-        assert(number < MOST_MOULDS);
+        assert(number < G_N_ELEMENTS(self->moulds));
         self->moulds[number] = mould;
         self->mould_count++;
     }

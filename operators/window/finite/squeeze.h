@@ -3,6 +3,9 @@
  * bytes, and a word that never changes takes none. Threads: any. */
 #pragma once
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "stream/core/text.h"
 
 enum { TP_SQUEEZE_MAX_WORDS = 24 };
@@ -29,12 +32,21 @@ typedef struct tp_word_column {
     size_t stride;
 } tp_word_column;
 
-typedef struct tp_squeezer tp_squeezer;
+typedef struct tp_squeezer {
+    uint32_t word_count;
+    pthread_mutex_t lock; /* For adding a mould. */
+    atomic_uint mould_count;
+    /* Each gives some word more bytes than the last did, or a smaller unit. */
+    tp_mould *moulds[1 + TP_SQUEEZE_MAX_WORDS * (8 + 64)];
+} tp_squeezer;
 
 tp_squeezer *tp_squeezer_create(uint32_t word_count);
 void tp_squeezer_destroy(tp_squeezer *self);
+
 /* NULL if it has made no such mould. */
-const tp_mould *tp_squeezer_mould(const tp_squeezer *self, uint16_t number);
+TP_INLINE const tp_mould *tp_squeezer_mould(const tp_squeezer *self, uint16_t number) {
+    return number < self->mould_count ? self->moulds[number] : NULL;
+}
 
 /* Puts one or more rows in `out`, this far apart. It needs at most a word more than a whole row. */
 TP_INLINE size_t tp_mould_stride(const tp_mould *mould) { return mould->row_bytes + 8; }

@@ -31,7 +31,8 @@ tp_states *tp_states_of_order(const tp_fold *fold, const tp_order *order, const 
  * squeezer; else they are states, each with one more byte if it is `filled`. */
 typedef struct tp_spill_form {
     const tp_fold *fold;
-    const tp_squeezer *squeezer;
+    tp_squeezer *squeezer;
+    bool timeless; /* All panes are 0, and keys leave them out. */
     bool by_key;
 } tp_spill_form;
 
@@ -39,7 +40,7 @@ typedef struct tp_spill_form {
 tp_states *tp_states_of_sorter(tp_spill_form form, tp_sorter *sorter, tp_sorter_part *part);
 
 /* Extends a lane's run with all that is left, for tp_states_of_sorter to read by pane. */
-TP_NODISCARD bool tp_states_spill(tp_states *states, tp_squeezer *squeezer, tp_sorter *sorter,
+TP_NODISCARD bool tp_states_spill(tp_states *states, tp_spill_form form, tp_sorter *sorter,
                                   unsigned lane, tp_error *err);
 
 /* Reads the next sheet, which is empty at the end. */

@@ -230,30 +230,35 @@ uint32_t tp_table_take_open(tp_table *table, uint32_t *ids, char *states) {
     const char *end = table->states.data + table->states.size;
     table->open = false;
     table->states.size = table->count * table->state_bytes;
-    return table->state_bytes == 16 ? copy_used(from, end, 16, ids, states)
-                                    : copy_used(from, end, table->state_bytes, ids, states);
+    if (table->state_bytes == 8) return copy_used(from, end, 8, ids, states);
+    if (table->state_bytes == 16) return copy_used(from, end, 16, ids, states);
+    return copy_used(from, end, table->state_bytes, ids, states);
 }
 
-static void close_pane(tp_table *table) {
+/* Closes it for a table that gets no more rows. */
+static void record_pane(tp_table *table) {
     if (!table->open) return;
     reserve_in(table, &table->ids, table->keys.count * sizeof(uint32_t));
     reserve_in(table, &table->runs, sizeof(tp_ranked));
+    enter_pane(table, table->pane_ns);
+    table->count += tp_table_take_open(table, ids_of(table) + table->count,
+                                       tp_table_state_at(table, table->count));
+    table->states.size = table->count * table->state_bytes;
+    settle(table);
+}
+
+static void close_pane(tp_table *table) {
+    const uint32_t first = table->count;
+    record_pane(table);
     const int64_t pane_ns = table->pane_ns;
-    enter_pane(table, pane_ns);
-    const uint32_t records =
-        table->count + tp_table_take_open(table, ids_of(table) + table->count,
-                                          tp_table_state_at(table, table->count));
     tp_key *first_key = tp_keys_at(&table->keys, 0);
     const uint32_t *ids = ids_of(table);
-    for (uint32_t record = table->count; record < records; record++) {
+    for (uint32_t record = first, records = table->count; record < records; record++) {
         tp_key *key = first_key + ids[record];
         if (key->mark > pane_ns) continue;
         key->mark = pane_ns;
         key->value = record;
     }
-    table->count = records;
-    table->states.size = records * table->state_bytes;
-    settle(table);
 }
 
 static bool is_busy(const tp_table *table) {
@@ -384,7 +389,7 @@ size_t tp_table_pane_limit(const tp_table *table) {
 }
 
 void tp_table_drop_index(tp_table *table) {
-    close_pane(table);
+    record_pane(table);
     g_free(table->index.slots);
     table->index = (tp_table_index){0};
     tp_keys_drop_index(&table->keys);
