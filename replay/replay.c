@@ -88,7 +88,8 @@ static bool checkpoint(player *self, tp_error *err) {
 static void pause_after(player *self, int64_t step_began_ns) {
     const tp_context *context = self->run->context;
     int64_t until_ns = MIN(self->due_ns, tp_reporter_due_ns(&self->reporter));
-    until_ns = MIN(until_ns, self->checkpoint_due_ns);
+    const int64_t flush_due_ns = tp_stage_flush_due_ns(self->stage);
+    until_ns = MIN(until_ns, MIN(flush_due_ns, self->checkpoint_due_ns));
     if (self->follows_clock) until_ns = MIN(until_ns, step_began_ns + PAUSE_STEP_NS);
     context->clock.wait(context->clock.state, &context->stop_fd, 1,
                         MAX(until_ns, step_began_ns + STEP_NS));

@@ -71,7 +71,10 @@ static bool write_block(tp_sink *sink, tp_text block, tp_error *err) {
 }
 
 static bool flush(tp_sink *sink, tp_error *err) {
-    return tp_producer_check(((kafka_sink *)sink)->producer, err);
+    tp_producer *producer = ((kafka_sink *)sink)->producer;
+    const bool ok = tp_producer_check(producer, err);
+    sink->in_flight = producer->waiting;
+    return ok;
 }
 
 static bool prepare(tp_sink *sink, tp_error *err) {

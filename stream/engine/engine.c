@@ -68,18 +68,23 @@ static bool check_reader(int pipe_fd, tp_error *err) {
     return false;
 }
 
+static int64_t next_due_ns(const engine *self) {
+    const int64_t dues[] = {tp_stage_due_ns(self->stage), tp_stage_flush_due_ns(self->stage),
+                            tp_intake_due_ns(self->intake), tp_reporter_due_ns(&self->reporter)};
+    int64_t due_ns = self->checkpoint_due_ns;
+    for (size_t i = 0; i < G_N_ELEMENTS(dues); i++) due_ns = MIN(due_ns, dues[i]);
+    return due_ns;
+}
+
 /* The source is empty: lets time pass until it has more, or until something is due. */
 static bool idle(engine *self, tp_error *err) {
     const tp_context *context = self->run->context;
     if (tp_now_ns(context) >= tp_stage_due_ns(self->stage)) note_change(self);
     if (!advance(self, NULL, err)) return false;
     tp_reporter_note(&self->reporter);
-    const int64_t work_due_ns = MIN(tp_stage_due_ns(self->stage), tp_intake_due_ns(self->intake));
-    const int64_t report_due_ns = tp_reporter_due_ns(&self->reporter);
     const int pipe_fd = output_pipe(self->run);
     const int fds[] = {self->run->source->wait_fd, context->stop_fd, pipe_fd};
-    context->clock.wait(context->clock.state, fds, G_N_ELEMENTS(fds),
-                        MIN(MIN(work_due_ns, report_due_ns), self->checkpoint_due_ns));
+    context->clock.wait(context->clock.state, fds, G_N_ELEMENTS(fds), next_due_ns(self));
     return check_reader(pipe_fd, err);
 }
 

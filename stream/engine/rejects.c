@@ -124,6 +124,10 @@ bool tp_rejects_flush(tp_rejects *rejects, tp_error *err) {
     return !rejects->begun || sink->type->flush == NULL || sink->type->flush(sink, err);
 }
 
+bool tp_rejects_are_in_flight(const tp_rejects *rejects) {
+    return rejects->begun && rejects->sink->in_flight;
+}
+
 /* The rejects come first, so that results are never there without the rows that they leave out. */
 static tp_sink *sink_to_commit(const tp_run *run, const tp_rejects *rejects, size_t index) {
     if (index > 0) return run->tasks[index - 1].sink;

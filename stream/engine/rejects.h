@@ -20,6 +20,7 @@ TP_NODISCARD bool tp_rejects_take(tp_rejects *rejects, tp_reject_log *logs, size
 /* While muted, rows are taken but not written. */
 void tp_rejects_mute(tp_rejects *rejects, bool muted);
 TP_NODISCARD bool tp_rejects_flush(tp_rejects *rejects, tp_error *err);
+bool tp_rejects_are_in_flight(const tp_rejects *rejects);
 
 /* Ends a run that went well: prepares every sink and the rejects, then commits them. */
 TP_NODISCARD bool tp_run_commit(tp_run *run, tp_rejects *rejects, tp_error *err);

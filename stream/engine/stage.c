@@ -6,6 +6,7 @@
 
 /* A call that takes longer was held up, as a rule by a sink. */
 #define STALL_NS (20 * TP_MILLISECOND)
+#define FLUSH_AGAIN_NS (250 * TP_MILLISECOND)
 
 typedef struct seat {
     tp_task *task;
@@ -216,6 +217,12 @@ bool tp_stage_flush(tp_stage *stage, tp_error *err) {
     const bool ok = tp_rejects_flush(stage->rejects, err);
     discount_stall(stage, began_ns);
     return ok;
+}
+
+int64_t tp_stage_flush_due_ns(const tp_stage *stage) {
+    bool in_flight = tp_rejects_are_in_flight(stage->rejects);
+    for (size_t i = 0; i < stage->seat_count; i++) in_flight |= stage->tasks[i].sink->in_flight;
+    return in_flight ? tp_now_ns(stage->context) + FLUSH_AGAIN_NS : TP_NEVER;
 }
 
 bool tp_stage_finish(tp_stage *stage, bool stopped, tp_error *err) {

@@ -30,6 +30,8 @@ TP_NODISCARD bool tp_stage_advance_to(tp_stage *stage, int64_t event_ns, tp_erro
 int64_t tp_stage_due_ns(const tp_stage *stage);
 /* Flushes the sinks and the rejects. */
 TP_NODISCARD bool tp_stage_flush(tp_stage *stage, tp_error *err);
+/* Asked after a flush: when to flush again if nothing arrives; or TP_NEVER. */
+int64_t tp_stage_flush_due_ns(const tp_stage *stage);
 TP_NODISCARD bool tp_stage_save(tp_stage *stage, tp_store *store, tp_error *err);
 TP_NODISCARD bool tp_stage_finish(tp_stage *stage, bool stopped, tp_error *err);
 /* Fills in the tasks and the event clock. */

@@ -154,6 +154,14 @@ class Live(KafkaCase):
         self.stop(run)
         self.assertNotIn("OLD", run.log("out"))
 
+    def test_a_refused_row_ends_a_run_that_has_nothing_more_to_send(self):
+        self.broker.create(self.results, 1, "max.message.bytes=1000")
+        rows = [tick("A", 0, 1, note="x" * 5000), tick("A", 5 * 3600, 2)]
+        self.write("quiet.jsonl", f"{rows[0]}\n")
+        self.write("gap.jsonl", "\n".join(rows))
+        for job in (("cat", "quiet.jsonl", "--follow"), ("replay", "gap.jsonl", "--max-gap", "1h")):
+            self.refuses(1, [self.results, "max.message.bytes"], *job, "-o", self.target)
+
     def test_a_lost_broker_is_waited_for_with_one_message(self):
         lines = ticks(200, step=0.01)
         self.write("in.jsonl", "".join(f"{line}\n" for line in lines[:100]))
@@ -162,19 +170,9 @@ class Live(KafkaCase):
         self.wait_for_windows(lines[:100], "--window", "1s")
         self.broker.script("kill")
         self.append("in.jsonl", "".join(f"{line}\n" for line in lines[100:]))
-
-        def both_have_noticed():
-            self.append("in.jsonl", "\n")  # A writer looks at its queue when it has input.
-            return all("lost Kafka" in run.messages() for run in (writer, reader))
-
-        self.wait_for(both_have_noticed)
+        self.wait_for(lambda: all("lost Kafka" in run.messages() for run in (writer, reader)))
         self.broker.script("start")
-
-        def all_are_delivered():
-            self.append("in.jsonl", "\n")
-            return len(self.broker.consume(self.ticks)) >= len(lines)
-
-        self.wait_for(all_are_delivered)
+        self.wait_for(lambda: len(self.broker.consume(self.ticks)) >= len(lines))
         self.assertEqual(len(self.broker.consume(self.ticks)), len(lines))
         self.wait_for_windows(lines, "--window", "1s")
         for run in (writer, reader):
