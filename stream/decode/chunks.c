@@ -63,6 +63,7 @@ void tp_page_frame(tp_page *page, tp_frame *frame, char *text, size_t size, tp_j
     else
         frame_until(page, frame, json, (uint32_t)size, place, final);
     frame->wide |= frame->json && tokens.ascii < frame->consumed;
+    frame->untidy |= frame->json && tokens.tidy < frame->consumed;
     frame->invalid_utf8 = frame->wide && !TP_KERNEL_PICK(kernel, tp_is_utf8)((tp_text){
                                              text + tokens.ascii, frame->consumed - tokens.ascii});
 }

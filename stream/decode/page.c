@@ -227,11 +227,12 @@ void tp_page_columns(tp_page *page, const tp_selection *selection, const tp_colu
 bool tp_page_values(tp_page *page, const tp_selection *selection, const tp_column *column,
                     tp_cell *out) {
     const bool found = tp_page_column(page, selection, column, out);
-    if (!found || (column->origin == TP_FROM_CELL && !selection->frame->untidy)) return found;
-    const bool numbers_are_bare =
+    const bool is_field =
         column->origin == TP_FROM_FIELD || column->origin == TP_FROM_SIMILAR_FIELD;
+    if (!found || ((is_field || column->origin == TP_FROM_CELL) && !selection->frame->untidy))
+        return found;
     for (tp_cell *cell = out, *end = out + selection->count; cell < end; cell++) {
-        if (numbers_are_bare && cell->kind == TP_CELL_NUMBER) continue;
+        if (is_field && cell->kind == TP_CELL_NUMBER) continue;
         if (G_UNLIKELY(cell->size > 0 && tp_text_may_need_trim(tp_cell_text(*cell))))
             *cell = with_text(*cell, tp_text_trim(tp_cell_text(*cell)));
     }

@@ -27,6 +27,15 @@ class Documents(Case):
             with self.subTest(name):
                 self.assertEqual(self.output("cat", *options, stdin=text), "a\n1\n2\n")
 
+    def test_one_padded_string_among_many_tidy_ones_is_trimmed(self):
+        tidy = TICK % 1
+        for padded in ("A ", "\\tA", "\\u0020A", "A\u00a0", "\u3000A"):
+            for before in (0, 7, 300, 9000):
+                with self.subTest(padded=padded, before=before):
+                    odd = tidy.replace('"A"', f'"{padded}"')
+                    name = self.write("in.jsonl", tidy * before + odd + tidy * (9000 - before))
+                    self.assertRegex(self.output("avg", name), r"^.*\n[^ ]*A,.*,9001\n$")
+
     def test_values_pass_through_as_written(self):
         text = '{"n":1.10,"big":1709303459999999999,"o":{"s":"\\u00e9\\ud83d\\ude00"},"l":[1,\n 2]}'
         self.assertEqual(

@@ -10,7 +10,6 @@ static void add_start(tp_frame *frame, uint32_t at) {
 void tp_frame_start(tp_frame *frame, char *text, bool json) {
     *frame = (tp_frame){.text = text,
                         .json = json,
-                        .untidy = json,
                         .firsts = frame->firsts,
                         .entries = frame->entries,
                         .starts = frame->starts,

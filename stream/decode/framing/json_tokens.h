@@ -18,6 +18,7 @@ typedef struct tp_json_tokens {
     uint32_t fault;       /* Where the listing stopped, or UINT32_MAX. */
     uint32_t sought;      /* The ends from `first` on are all that follow this place. */
     uint32_t ascii;       /* The text is known to be ASCII up to here. */
+    uint32_t tidy;        /* And up to here, also to have no space, escape or fault. */
     bool has_escapes;
 
     /* What one piece passes to the next. */
@@ -42,7 +43,7 @@ TP_INLINE void tp_json_tokens_restart(tp_json_tokens *tokens, uint32_t at) {
 TP_INLINE void tp_json_tokens_start(tp_json_tokens *tokens, tp_text text) {
     tokens->text = text.data;
     tokens->size = (uint32_t)text.size;
-    tokens->ascii = 0;
+    tokens->ascii = tokens->tidy = 0;
     tokens->has_escapes = false;
     tp_json_tokens_restart(tokens, 0);
 }
