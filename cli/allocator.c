@@ -1,5 +1,5 @@
-/* The program's calloc and free: the allocator's own, but for the blocks of Kafka's messages.
- * Builds with a sanitizer leave this file out, as the sanitizer replaces both. */
+/* The program's calloc, realloc and free: the allocator's own, but for the blocks of Kafka's
+ * messages. Builds with a sanitizer leave this file out, as the sanitizer replaces all three. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -7,6 +7,7 @@
 #include "stream/kafka/recycler.h"
 
 typedef void *calloc_function(size_t count, size_t size);
+typedef void *realloc_function(void *block, size_t size);
 typedef void free_function(void *block);
 
 /* Libraries allocate before main, so each is looked up at its first call. NULL within the look-up,
@@ -26,6 +27,13 @@ void *calloc(size_t count, size_t size) {
     if (recycled != NULL) return recycled;
     calloc_function *next = find_next(&found, "calloc");
     return next != NULL ? next(count, size) : NULL;
+}
+
+void *realloc(void *block, size_t size) {
+    static _Atomic(void *) found;
+    if (tp_recycler_owns(block)) return tp_recycler_move_out(block, size);
+    realloc_function *next = find_next(&found, "realloc");
+    return next != NULL ? next(block, size) : NULL;
 }
 
 void free(void *block) {

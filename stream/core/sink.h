@@ -57,7 +57,7 @@ struct tp_sink {
      * rest does not depend on the start, unless it is blank, and has counts as their digits. */
     bool splices;
     bool in_flight; /* As of the last flush, some rows might yet fail. Only a flush will tell. */
-    int pipe_fd;                   /* Stdout's, if it writes there and that is a pipe. Else 0. */
-    tp_keyed_writer *format_keyed; /* May be NULL. Does as `format` would, sooner. */
+    int pipe_fd;    /* Stdout's, if it writes there and that is a pipe. Else 0. */
+    tp_keyed_writer *format_keyed;       /* May be NULL. Does as `format` would, sooner. */
     tp_verbatim_writer *format_verbatim; /* Likewise. */
 };

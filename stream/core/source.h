@@ -38,7 +38,6 @@ typedef struct tp_message {
     uint32_t key_end; /* In the chunk's keys; it starts where the one before ends. */
     int64_t offset;
     int64_t timestamp_ms; /* -1 if it has none. */
-    bool no_value;
 } tp_message;
 
 /* The engine owns a chunk and reuses it; a source sets every field and refills its buffers. */
@@ -65,6 +64,7 @@ typedef struct tp_chunk {
     int32_t partition;  /* -1 for files. */
     tp_buffer messages; /* Of tp_message. */
     tp_buffer keys;
+    bool plain_messages; /* It is known that none is empty or starts with a zero byte. */
 } tp_chunk;
 
 /* A sequence of rows with its own progress: a followed file, a pipe or a partition. */

@@ -116,8 +116,7 @@ size_t tp_guess_record_start(const tp_table *table, tp_text text, const char *re
 }
 
 void tp_chunk_blank_prefixes(tp_chunk *chunk) {
-    if (tp_chunk_message_count(chunk) == 0 || !memchr(chunk->text.data, '\0', chunk->text.size))
-        return;
+    if (chunk->plain_messages) return;
     uint32_t begin = 0;
     for (size_t i = 0; i < tp_chunk_message_count(chunk);
          begin = tp_chunk_messages(chunk)[i++].end) {

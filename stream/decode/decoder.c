@@ -248,6 +248,7 @@ bool tp_decoder_frame(tp_decoder *decoder, tp_reader *reader, uint64_t turn, tp_
 }
 
 static int64_t count_empty_messages(const tp_chunk *chunk) {
+    if (chunk->plain_messages) return 0;
     int64_t count = 0;
     uint32_t begin = 0;
     for (size_t i = 0; i < tp_chunk_message_count(chunk); begin = tp_chunk_messages(chunk)[i++].end)

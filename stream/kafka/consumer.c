@@ -148,7 +148,8 @@ static tp_yield label_chunk(consumer *self, uint32_t track, tp_chunk *chunk, tp_
                         .fd = -1,
                         .partition = tp_rank_partition(rank),
                         .messages = chunk->messages,
-                        .keys = chunk->keys};
+                        .keys = chunk->keys,
+                        .plain_messages = chunk->plain_messages};
     self->source.bytes_done += chunk->text.size;
     return TP_YIELD_CHUNK;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "stream/kafka/line.h"
+#include "stream/kafka/recycler.h"
 #include "stream/kafka/topics.h"
 
 /* The statistics wake a reader every second. After longer, the process may have stood still. */
@@ -23,6 +24,7 @@ struct tp_feed {
     rd_kafka_queue_t *queue;  /* NULL once all up to `until` is in the parcels. */
     rd_kafka_queue_t *strays; /* Where a fetch that was in flight at a stop still lands. */
     GQueue parcels;
+    tp_parcel *filling;         /* The last of them, unless it is full. */
     int64_t taken, next, until; /* `next` follows the last message in the parcels. */
     int64_t end;                /* The high watermark, as of the last poll. */
     bool at_end;                /* No message has come since librdkafka said so. */
@@ -154,8 +156,6 @@ tp_feed *tp_fetcher_add(tp_fetcher *fetcher, const char *topic, int32_t partitio
 }
 
 static tp_parcel *open_parcel(tp_feed *feed) {
-    if (feed->parcels.tail != NULL && !tp_parcel_is_full(feed->parcels.tail->data))
-        return feed->parcels.tail->data;
     GPtrArray *spares = feed->fetcher->spare_parcels;
     tp_parcel *fresh =
         spares->len > 0 ? g_ptr_array_steal_index(spares, spares->len - 1) : g_new0(tp_parcel, 1);
@@ -202,6 +202,7 @@ static void on_message(rd_kafka_message_t *message, void *opaque) {
     if (G_UNLIKELY(feed->drained_bytes == 0 && message->len > 0)) {
         feed->broker = rd_kafka_message_broker_id(message);
         feed->broker_is_busy = is_broker_busy(feed);
+        if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) tp_recycler_expect(message);
     }
     feed->drained_bytes += (int64_t)message->len;
     const bool at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
@@ -209,12 +210,14 @@ static void on_message(rd_kafka_message_t *message, void *opaque) {
         note_failure(feed, message);
         return;
     }
-    if (!at_end) tp_recycler_expect(feed->line->recycler, message);
     if (G_UNLIKELY(message->offset < feed->next || feed->fetcher->failed)) return;
     feed->at_end = at_end;
     feed->unsure = false;
     feed->next = message->offset + !at_end;
-    if (!at_end && message->offset < feed->until) tp_parcel_add(open_parcel(feed), message);
+    if (G_UNLIKELY(at_end || message->offset >= feed->until)) return;
+    tp_parcel *parcel = feed->filling != NULL ? feed->filling : open_parcel(feed);
+    tp_parcel_add(parcel, message);
+    feed->filling = tp_parcel_is_full(parcel) ? NULL : parcel;
 }
 
 /* A seek makes librdkafka fetch at once, and report the partition's end anew. Without one it would
@@ -315,6 +318,7 @@ bool tp_fetcher_wait(tp_fetcher *fetcher, tp_error *err) {
 bool tp_feed_take(tp_feed *feed, bool full, tp_chunk *chunk) {
     tp_parcel *first = g_queue_peek_head(&feed->parcels);
     if (first == NULL || (full && feed->queue != NULL && !tp_parcel_is_full(first))) return false;
+    if (first == feed->filling) feed->filling = NULL;
     tp_parcel_unload(first, chunk);
     g_ptr_array_add(feed->fetcher->spare_parcels, g_queue_pop_head(&feed->parcels));
     chunk->partition = feed->partition;

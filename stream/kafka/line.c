@@ -2,6 +2,8 @@
 
 #include <sys/eventfd.h>
 
+#include "stream/kafka/recycler.h"
+
 enum {
     ALL_FETCHES_BYTES = 768 << 10,
     LEAST_FETCH_BYTES = 64 << 10,
@@ -61,7 +63,8 @@ bool tp_line_open(tp_line *line, tp_cluster *cluster, size_t partitions, bool pa
     };
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_stats_cb(conf, on_statistics);
-    *line = (tp_line){.recycler = tp_recycler_create(conf), .fd = fd};
+    tp_recycler_serve(conf);
+    *line = (tp_line){.fd = fd};
     if (!tp_client_open(&line->client, cluster, RD_KAFKA_CONSUMER, conf, settings, err))
         return false;
     line->queue_limit_messages = tp_client_setting(&line->client, "queued.min.messages");
@@ -73,6 +76,5 @@ bool tp_line_open(tp_line *line, tp_cluster *cluster, size_t partitions, bool pa
 void tp_line_close(tp_line *line) {
     if (line->events != NULL) rd_kafka_queue_destroy(line->events);
     tp_client_close(&line->client);
-    tp_recycler_destroy(line->recycler);
     cJSON_Delete(line->statistics);
 }

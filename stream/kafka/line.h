@@ -5,12 +5,10 @@
 #include <cJSON.h>
 
 #include "stream/kafka/client.h"
-#include "stream/kafka/recycler.h"
 
 /* Starts zeroed. */
 typedef struct tp_line {
     tp_client client;
-    tp_recycler *recycler;
     int fd;
     rd_kafka_queue_t *events;
     int64_t queue_limit_messages, queue_limit_bytes; /* Of each partition. */

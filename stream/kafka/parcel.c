@@ -1,21 +1,5 @@
 #include "stream/kafka/parcel.h"
 
-void tp_parcel_add(tp_parcel *parcel, const rd_kafka_message_t *message) {
-    char *text = tp_buffer_reserve(&parcel->text, message->len + 1);
-    if (message->len > 0) memcpy(text, message->payload, message->len);
-    text[message->len] = '\n';
-    parcel->text.size += message->len + 1;
-    tp_buffer_append(&parcel->keys, message->key, message->key_len);
-    const int64_t timestamp_ms = rd_kafka_message_timestamp(message, NULL);
-    tp_message *entry = (tp_message *)tp_buffer_reserve(&parcel->messages, sizeof *entry);
-    parcel->messages.size += sizeof *entry;
-    *entry = (tp_message){.end = (uint32_t)parcel->text.size,
-                          .key_end = (uint32_t)parcel->keys.size,
-                          .offset = message->offset,
-                          .timestamp_ms = timestamp_ms,
-                          .no_value = message->payload == NULL};
-}
-
 static void trade(tp_buffer *filled, tp_buffer *used) {
     const tp_buffer emptied = {.data = used->data, .capacity = used->capacity};
     *used = *filled;
@@ -26,6 +10,8 @@ void tp_parcel_unload(tp_parcel *parcel, tp_chunk *chunk) {
     trade(&parcel->text, &chunk->text);
     trade(&parcel->messages, &chunk->messages);
     trade(&parcel->keys, &chunk->keys);
+    chunk->plain_messages = !parcel->has_odd_message;
+    parcel->has_odd_message = false;
 }
 
 void tp_parcel_destroy(void *parcel) {

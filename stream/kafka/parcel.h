@@ -8,6 +8,7 @@
 /* The buffers of a chunk to be. Starts zeroed. */
 typedef struct tp_parcel {
     tp_buffer text, messages, keys;
+    bool has_odd_message;
 } tp_parcel;
 
 TP_INLINE bool tp_parcel_is_full(const tp_parcel *parcel) {
@@ -15,7 +16,24 @@ TP_INLINE bool tp_parcel_is_full(const tp_parcel *parcel) {
            parcel->messages.size >= 2 * TP_CHUNK_BYTES;
 }
 
-void tp_parcel_add(tp_parcel *parcel, const rd_kafka_message_t *message);
+TP_INLINE void tp_parcel_add(tp_parcel *parcel, const rd_kafka_message_t *message) {
+    const int64_t timestamp_ms = rd_kafka_message_timestamp(message, NULL);
+    const size_t size = message->len, key_size = message->key_len;
+    const char *value = size > 0 ? message->payload : "", *key = key_size > 0 ? message->key : "";
+    char *text_room = tp_buffer_reserve(&parcel->text, size + 1);
+    char *key_room = tp_buffer_reserve(&parcel->keys, key_size);
+    tp_message *entry = (tp_message *)tp_buffer_reserve(&parcel->messages, sizeof *entry);
+    parcel->messages.size += sizeof *entry;
+    *entry = (tp_message){.end = (uint32_t)(parcel->text.size += size + 1),
+                          .key_end = (uint32_t)(parcel->keys.size += key_size),
+                          .offset = message->offset,
+                          .timestamp_ms = timestamp_ms};
+    if (G_UNLIKELY(*value == '\0')) parcel->has_odd_message = true;
+    text_room[size] = '\n';
+    memcpy(text_room, value, size);
+    memcpy(key_room, key, key_size);
+}
+
 /* Gives the chunk the messages, and keeps its buffers, emptied. */
 void tp_parcel_unload(tp_parcel *parcel, tp_chunk *chunk);
 /* Frees a tp_parcel from g_new0. */

@@ -1,148 +1,167 @@
+/* Blocks lie side by side, and are given out in order of address. So both threads walk through
+ * memory in a line, which the CPU fetches ahead, and they meet only once for a row of 64. */
 #include "stream/kafka/recycler.h"
 
 #include <malloc.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { CRATE_BLOCKS = 256, MOST_BLOCK_BYTES = 1024, MOST_SLACK_BYTES = 48 };
-/* Past this, blocks are freed as usual: another librdkafka might never take them. */
-enum { MOST_CRATES = 128 };
-enum { BLOCKS_AHEAD = 6, LINE_BYTES = 64 };
+enum { ROW_BLOCKS = 64, MOST_ROWS = 8192, MOST_BLOCK_BYTES = 1024, ALIGNMENT = 16 };
+/* The allocator may have given the first message more than was asked for. */
+enum { MOST_SLACK_BYTES = 48 };
+/* A search that finds every block in use is not repeated for this many. */
+enum { REST_BLOCKS = 4096 };
 
-typedef struct crate {
-    struct crate *next;
-    size_t block_bytes; /* Of the smallest. */
-    size_t taken, count;
-    char *blocks[CRATE_BLOCKS];
-} crate;
+/* Some blocks of one row, a bit for each. */
+typedef struct handful {
+    char *row;
+    uint64_t blocks;
+} handful;
 
-struct tp_recycler {
-    crate *filling; /* The reader's. */
-    pthread_mutex_t lock;
-    crate *full;
-    atomic_uint full_count; /* Changed only under the lock. */
-};
+/* calloc and free have no argument that could carry these two. */
+static struct {
+    atomic_flag sized;
+    _Atomic(char *) start; /* NULL until the next three are set. */
+    size_t largest_request, block_bytes, bytes;
+    _Alignas(64) atomic_size_t rows_in_use;
+    _Alignas(64) _Atomic(uint64_t) free_blocks[MOST_ROWS];
+} field;
 
-/* calloc and free have no argument that could carry these. */
 static _Thread_local struct {
-    tp_recycler *giving_to, *taking_from;
+    bool takes, reads;
     uintptr_t expected;
-    crate *opened;
+    handful taken, kept;
+    size_t next_row, rest;
 } thread;
 
-static void free_crates(crate *first) {
-    for (crate *next; first != NULL; first = next) {
-        next = first->next;
-        for (size_t i = first->taken; i < first->count; i++) free(first->blocks[i]);
-        free(first);
-    }
+static size_t row_bytes(void) { return ROW_BLOCKS * field.block_bytes; }
+
+static void lay_out(size_t usable_bytes) {
+    if (usable_bytes > MOST_BLOCK_BYTES || atomic_flag_test_and_set(&field.sized)) return;
+    field.largest_request = usable_bytes;
+    field.block_bytes = (usable_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    field.bytes = MOST_ROWS * row_bytes();
+    char *start = mmap(NULL, field.bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start != MAP_FAILED) field.start = start;
 }
 
-static void hand_over(tp_recycler *recycler) {
-    pthread_mutex_lock(&recycler->lock);
-    recycler->filling->next = recycler->full;
-    recycler->full = recycler->filling;
-    recycler->full_count++;
-    pthread_mutex_unlock(&recycler->lock);
-    recycler->filling = NULL;
+static void give_back(handful *some) {
+    if (some->blocks == 0) return;
+    field.free_blocks[(size_t)(some->row - field.start) / row_bytes()] |= some->blocks;
+    some->blocks = 0;
 }
 
-static crate *pick_up(tp_recycler *recycler) {
-    if (recycler == NULL || recycler->full_count == 0) return NULL;
-    pthread_mutex_lock(&recycler->lock);
-    crate *first = recycler->full;
-    if (first != NULL) {
-        recycler->full = first->next;
-        recycler->full_count--;
-        first->next = NULL;
-    }
-    pthread_mutex_unlock(&recycler->lock);
-    return first;
+void tp_recycler_expect(const rd_kafka_message_t *message) {
+    thread.reads = true;
+    if (field.start == NULL) thread.expected = (uintptr_t)message;
 }
 
-void tp_recycler_expect(tp_recycler *recycler, const rd_kafka_message_t *message) {
-    thread.giving_to = recycler;
-    thread.expected = (uintptr_t)message;
+bool tp_recycler_owns(const void *block) {
+    const uintptr_t start = (uintptr_t)field.start;
+    return start != 0 && (uintptr_t)block - start < field.bytes;
+}
+
+static void learn_size(void *block) {
+    const uintptr_t offset = thread.expected - (uintptr_t)block;
+    if (offset >= MOST_BLOCK_BYTES || offset >= malloc_usable_size(block)) return;
+    thread.expected = 0;
+    lay_out(malloc_usable_size(block));
 }
 
 bool tp_recycler_keep(void *block) {
-    tp_recycler *recycler = thread.giving_to;
-    const uintptr_t offset = thread.expected - (uintptr_t)block;
-    if (recycler == NULL || offset >= MOST_BLOCK_BYTES) return false;
-    const size_t size = malloc_usable_size(block);
-    if (offset >= size) return false;
-    thread.giving_to = NULL;
-    crate *into = recycler->filling;
-    if (into == NULL) {
-        if (recycler->full_count >= MOST_CRATES) return false;
-        if ((into = recycler->filling = malloc(sizeof *into)) == NULL) return false;
-        *into = (crate){.block_bytes = size};
+    if (!tp_recycler_owns(block)) {
+        if (thread.expected != 0) learn_size(block);
+        return false;
     }
-    if (size < into->block_bytes) into->block_bytes = size;
-    into->blocks[into->count++] = block;
-    if (into->count == CRATE_BLOCKS) hand_over(recycler);
+    if ((uintptr_t)block - (uintptr_t)thread.kept.row >= row_bytes()) {
+        give_back(&thread.kept);
+        thread.kept.row = (char *)block - (size_t)((char *)block - field.start) % row_bytes();
+    }
+    const uint32_t offset = (uint32_t)((char *)block - thread.kept.row);
+    thread.kept.blocks |= UINT64_C(1) << offset / (uint32_t)field.block_bytes;
+    /* Another thread may end at any time. */
+    if (!thread.reads) give_back(&thread.kept);
     return true;
 }
 
-/* A block was last written on the reader's core. A line of it that is missed here holds up
- * librdkafka's next atomic operation. */
-static inline __attribute__((always_inline)) void claim_lines(const char *block, size_t size) {
-    for (size_t at = 0; at < size; at += LINE_BYTES) __builtin_prefetch(block + at, 1);
-    __builtin_prefetch(block + size - 1, 1);
+void *tp_recycler_move_out(void *block, size_t size) {
+    void *moved = malloc(size);
+    if (moved == NULL) return NULL;
+    memcpy(moved, block, size < field.block_bytes ? size : field.block_bytes);
+    tp_recycler_keep(block);
+    return moved;
+}
+
+static handful find_free_blocks(void) {
+    const size_t in_use = field.rows_in_use;
+    for (size_t tries = 0; tries < in_use; tries++) {
+        if (thread.next_row >= in_use) thread.next_row = 0;
+        const size_t row = thread.next_row++;
+        if (field.free_blocks[row] == 0) continue;
+        const uint64_t blocks = atomic_exchange(&field.free_blocks[row], 0);
+        if (blocks != 0) return (handful){field.start + row * row_bytes(), blocks};
+    }
+    for (size_t row = in_use; row < MOST_ROWS;)
+        if (atomic_compare_exchange_weak(&field.rows_in_use, &row, row + 1))
+            return (handful){field.start + row * row_bytes(), UINT64_MAX};
+    thread.rest = REST_BLOCKS;
+    return (handful){0};
+}
+
+/* A run at a time: the CPU then need not fetch what the reader left there. */
+static void clear(handful some) {
+    while (some.blocks != 0) {
+        const uint64_t later = some.blocks & (some.blocks + (some.blocks & -some.blocks));
+        memset(some.row + (size_t)__builtin_ctzll(some.blocks) * field.block_bytes, 0,
+               (size_t)__builtin_popcountll(some.blocks ^ later) * field.block_bytes);
+        some.blocks = later;
+    }
+}
+
+static bool refill(void) {
+    if (thread.rest > 0) {
+        thread.rest--;
+        return false;
+    }
+    clear(thread.taken = find_free_blocks());
+    return thread.taken.blocks != 0;
 }
 
 void *tp_recycler_take(size_t size) {
-    if (thread.opened == NULL && (thread.opened = pick_up(thread.taking_from)) == NULL) return NULL;
-    crate *from = thread.opened;
-    if (from->block_bytes - size > MOST_SLACK_BYTES || size > from->block_bytes) return NULL;
-    char *block = from->blocks[from->taken++];
-    if (from->taken + BLOCKS_AHEAD < from->count)
-        claim_lines(from->blocks[from->taken + BLOCKS_AHEAD], size);
-    if (from->taken == from->count) {
-        thread.opened = NULL;
-        free(from);
-    }
-    return memset(block, 0, size);
+    if (!thread.takes || field.start == NULL || size > field.largest_request ||
+        size + MOST_SLACK_BYTES < field.largest_request || (thread.taken.blocks == 0 && !refill()))
+        return NULL;
+    const size_t first = (size_t)__builtin_ctzll(thread.taken.blocks);
+    thread.taken.blocks &= thread.taken.blocks - 1;
+    return thread.taken.row + first * field.block_bytes;
 }
 
 static rd_kafka_resp_err_t on_thread_start(rd_kafka_t *client, rd_kafka_thread_type_t type,
-                                           const char *name, void *recycler) {
-    (void)client, (void)name;
-    if (type == RD_KAFKA_THREAD_BROKER) thread.taking_from = recycler;
+                                           const char *name, void *state) {
+    (void)client, (void)name, (void)state;
+    thread.takes = type == RD_KAFKA_THREAD_BROKER;
     return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
 static rd_kafka_resp_err_t on_thread_exit(rd_kafka_t *client, rd_kafka_thread_type_t type,
-                                          const char *name, void *recycler) {
-    (void)client, (void)type, (void)name, (void)recycler;
-    free_crates(thread.opened);
-    thread.opened = NULL;
-    thread.taking_from = NULL;
+                                          const char *name, void *state) {
+    (void)client, (void)type, (void)name, (void)state;
+    thread.takes = false;
+    give_back(&thread.taken);
     return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
-static rd_kafka_resp_err_t on_new(rd_kafka_t *client, const rd_kafka_conf_t *conf, void *recycler,
+static rd_kafka_resp_err_t on_new(rd_kafka_t *client, const rd_kafka_conf_t *conf, void *state,
                                   char *reason, size_t reason_size) {
-    (void)conf, (void)reason, (void)reason_size;
-    rd_kafka_interceptor_add_on_thread_exit(client, "recycler", on_thread_exit, recycler);
-    return rd_kafka_interceptor_add_on_thread_start(client, "recycler", on_thread_start, recycler);
+    (void)conf, (void)state, (void)reason, (void)reason_size;
+    rd_kafka_interceptor_add_on_thread_exit(client, "recycler", on_thread_exit, NULL);
+    return rd_kafka_interceptor_add_on_thread_start(client, "recycler", on_thread_start, NULL);
 }
 
-tp_recycler *tp_recycler_create(rd_kafka_conf_t *conf) {
-    tp_recycler *recycler = malloc(sizeof *recycler);
-    if (recycler == NULL) abort();
-    *recycler = (tp_recycler){.lock = PTHREAD_MUTEX_INITIALIZER};
-    rd_kafka_conf_interceptor_add_on_new(conf, "recycler", on_new, recycler);
-    return recycler;
-}
-
-void tp_recycler_destroy(tp_recycler *recycler) {
-    if (recycler == NULL) return;
-    thread.giving_to = NULL;
-    free_crates(recycler->filling);
-    free_crates(recycler->full);
-    free(recycler);
+void tp_recycler_serve(rd_kafka_conf_t *conf) {
+    rd_kafka_conf_interceptor_add_on_new(conf, "recycler", on_new, NULL);
 }

@@ -1,24 +1,24 @@
-/* Returns the memory of read messages to librdkafka's threads, in bulk.
+/* Memory for the messages that librdkafka reads.
  *
  * librdkafka calls calloc for each message on a broker's thread, and free on the reader's. Left to
  * glibc, the two then fight for one lock, which costs more than all the rest of reading. A program
- * whose calloc and free ask `take` and `keep` first is spared that; any other works as before.
- * The blocks stay the allocator's own, so any of them may be freed or resized as usual.
- * Threads: one reads; those of librdkafka take. */
+ * whose calloc, realloc and free ask here first is spared that; any other works as before.
+ * Threads: any. */
 #pragma once
 
 #include <librdkafka/rdkafka.h>
 #include <stdbool.h>
 
-typedef struct tp_recycler tp_recycler;
+/* Lets the broker threads of the client that will be made from `conf` take blocks. */
+void tp_recycler_serve(rd_kafka_conf_t *conf);
+/* The calling thread is a reader, and librdkafka is about to free this message on it. The first
+ * such message shows the size of the blocks to serve. */
+void tp_recycler_expect(const rd_kafka_message_t *message);
 
-/* Serves the client that will be made from `conf`. Destroy it after that client. */
-tp_recycler *tp_recycler_create(rd_kafka_conf_t *conf);
-void tp_recycler_destroy(tp_recycler *recycler); /* Accepts NULL. */
-/* librdkafka is about to free this message on the calling thread. */
-void tp_recycler_expect(tp_recycler *recycler, const rd_kafka_message_t *message);
-
-/* For calloc: a zeroed block, or NULL if the thread has none of about that size. */
+/* For calloc: a zeroed block, or NULL if the allocator is to make it. */
 void *tp_recycler_take(size_t size);
-/* For free: true if the block holds the expected message, and is now the recycler's. */
+/* For free: false if the block is the allocator's. */
 bool tp_recycler_keep(void *block);
+bool tp_recycler_owns(const void *block);
+/* realloc for a block that the recycler owns. The new one is the allocator's. */
+void *tp_recycler_move_out(void *block, size_t size);

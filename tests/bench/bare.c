@@ -4,7 +4,7 @@
  *   print  the same, and prints them
  *   follow prints the messages of COUNT partitions until it is ended
  *   relay=N reads as `read`, and writes every Nth message to TOPIC.relayed, in transactions
- * It is built with tickpipe's calloc and free, which halve the cost of reading. */
+ * It is built with tickpipe's allocator, which halve the cost of reading. */
 #include <librdkafka/rdkafka.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -17,8 +17,7 @@
 enum { COMMIT_MS = 500 }; /* As --group on a backlog. */
 
 typedef struct reader {
-    tp_recycler *recycler;
-    bool prints;
+    bool prints, has_begun;
     int ended;
     rd_kafka_t *producer; /* NULL unless it relays. */
     rd_kafka_topic_t *relayed;
@@ -87,7 +86,8 @@ static void on_message(rd_kafka_message_t *message, void *state) {
         self->ended++;
         return;
     }
-    tp_recycler_expect(self->recycler, message);
+    if (!self->has_begun) tp_recycler_expect(message);
+    self->has_begun = true;
     if (self->producer != NULL && ++self->skipped == self->one_in) {
         self->skipped = 0;
         send_message(self->producer, self->relayed, message->payload, message->len, message->key,
@@ -142,8 +142,8 @@ int main(int argc, char **argv) {
     const char *mode = argv[1];
     const bool writes = strcmp(mode, "write") == 0, follows = strcmp(mode, "follow") == 0;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    reader self = {.recycler = tp_recycler_create(conf),
-                   .prints = follows || strcmp(mode, "print") == 0};
+    tp_recycler_serve(conf);
+    reader self = {.prints = follows || strcmp(mode, "print") == 0};
     rd_kafka_t *client =
         connect_client(writes ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf, argv + 4);
     rd_kafka_topic_t *topic = open_topic(client, argv[2]);

@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import functools
 import os
-import platform
 import shutil
 import subprocess
 import tempfile
@@ -22,7 +21,6 @@ SCRIPTS = HERE.parent.parent / "scripts"
 JVM = ["-XX:+UseParallelGC", "-XX:-UsePerfData"]
 
 ALLOCATOR = ["cli/allocator.c", "stream/kafka/recycler.c"]
-ALLOCATOR_FLAGS = ["-mprfchw"] if platform.machine() == "x86_64" else []
 
 # What tickpipe sets, where it bears on speed.
 COMMON = ["socket.nagle.disable=true"]
@@ -109,7 +107,7 @@ class Kafka:
         return topic
 
     def bare(self, mode: str, topic: str) -> Command:
-        program = self.bench.tool("bare", "-lrdkafka", *ALLOCATOR_FLAGS, borrowed=ALLOCATOR)
+        program = self.bench.tool("bare", "-lrdkafka", borrowed=ALLOCATOR)
         settings = [*COMMON, *(WRITING if mode == "write" else READING)]
         if mode.startswith("relay"):
             settings += [*WRITING, "retry.backoff.ms=20", "linger.ms=20"]

@@ -1,3 +1,4 @@
+/* The recycler is one for the whole process, so each test goes on from the one before. */
 #include "stream/kafka/recycler.h"
 
 #include <glib.h>
@@ -5,28 +6,19 @@
 
 #include "tests/unit/unit.h"
 
-enum { BLOCKS = 1000, BLOCK_BYTES = 296, MESSAGE_AT = 112 };
+enum { BLOCK_BYTES = 296, MESSAGE_AT = 112 };
 
-typedef struct taker {
-    GHashTable *given;
-    int taken, faults;
-} taker;
-
-static void take_all(taker *self) {
-    static const char zeros[BLOCK_BYTES];
-    self->faults += tp_recycler_take(BLOCK_BYTES + 64) != NULL;
-    self->faults += tp_recycler_take(BLOCK_BYTES / 2) != NULL;
-    for (char *block; (block = tp_recycler_take(BLOCK_BYTES)) != NULL; free(block)) {
-        self->faults += !g_hash_table_remove(self->given, block);
-        self->faults += memcmp(block, zeros, BLOCK_BYTES) != 0;
-        self->taken++;
-    }
-}
+/* cmocka cannot fail on another thread, so a scene returns its count of faults. */
+typedef struct scene {
+    int (*play)(void);
+    int faults;
+} scene;
 
 static rd_kafka_resp_err_t on_thread_start(G_GNUC_UNUSED rd_kafka_t *client,
                                            rd_kafka_thread_type_t type,
                                            G_GNUC_UNUSED const char *name, void *state) {
-    if (type == RD_KAFKA_THREAD_BROKER) take_all(state);
+    scene *self = state;
+    if (type == RD_KAFKA_THREAD_BROKER) self->faults = self->play();
     return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
@@ -36,51 +28,106 @@ static rd_kafka_resp_err_t on_new(rd_kafka_t *client, G_GNUC_UNUSED const rd_kaf
     return rd_kafka_interceptor_add_on_thread_start(client, "test", on_thread_start, state);
 }
 
-static void give(tp_recycler *recycler, GHashTable *given) {
-    char *block = memset(malloc(BLOCK_BYTES), 1, BLOCK_BYTES), *other = malloc(BLOCK_BYTES);
-    assert_false(tp_recycler_keep(block));
-    tp_recycler_expect(recycler, (rd_kafka_message_t *)(block + MESSAGE_AT));
-    assert_false(tp_recycler_keep(NULL));
-    assert_false(tp_recycler_keep(other));
-    assert_true(tp_recycler_keep(block));
-    g_hash_table_add(given, block);
-    free(other);
-}
-
 /* A client with no brokers connects to nothing, and has one internal broker thread. */
-static void a_brokers_thread_gets_each_message_block_once_and_zeroed(G_GNUC_UNUSED void **state) {
+static int on_a_brokers_thread(int (*play)(void)) {
+    scene self = {play, .faults = -1};
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set(conf, "log_level", "0", NULL, 0);
-    tp_recycler *recycler = tp_recycler_create(conf);
-    taker self = {.given = g_hash_table_new(NULL, NULL)};
-    for (int i = 0; i < BLOCKS; i++) give(recycler, self.given);
-    assert_null(tp_recycler_take(BLOCK_BYTES));
+    tp_recycler_serve(conf);
     rd_kafka_conf_interceptor_add_on_new(conf, "test", on_new, &self);
     rd_kafka_destroy(rd_kafka_new(RD_KAFKA_CONSUMER, conf, NULL, 0));
-    tp_recycler_destroy(recycler);
-    assert_int_equal(self.faults, 0);
-    assert_in_range(self.taken, BLOCKS / 2, BLOCKS);
-    g_hash_table_unref(self.given);
+    return self.faults;
 }
 
-static void blocks_that_nobody_takes_do_not_pile_up(G_GNUC_UNUSED void **state) {
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    tp_recycler *recycler = tp_recycler_create(conf);
-    char *block;
-    int kept = 0;
-    do {
-        assert_in_range(kept++, 0, 100 * BLOCKS);
-        block = malloc(BLOCK_BYTES);
-        tp_recycler_expect(recycler, (rd_kafka_message_t *)(block + MESSAGE_AT));
-    } while (tp_recycler_keep(block));
-    free(block);
-    rd_kafka_conf_destroy(conf);
-    tp_recycler_destroy(recycler);
+static int take_nothing(void) { return tp_recycler_take(BLOCK_BYTES) != NULL; }
+
+static int take_only_the_size_of_messages(void) {
+    return (tp_recycler_take(BLOCK_BYTES + 16) != NULL) + (tp_recycler_take(0) != NULL) +
+           (tp_recycler_take(BLOCK_BYTES / 2) != NULL) + (tp_recycler_take(SIZE_MAX) != NULL) +
+           !tp_recycler_keep(tp_recycler_take(BLOCK_BYTES));
+}
+
+static void the_first_message_shows_the_size(G_GNUC_UNUSED void **state) {
+    g_autofree char *block = calloc(1, BLOCK_BYTES), *other = malloc(64);
+    tp_recycler_expect((rd_kafka_message_t *)(block + MESSAGE_AT));
+    assert_false(tp_recycler_keep(NULL));
+    assert_false(tp_recycler_keep(other));
+    assert_int_equal(on_a_brokers_thread(take_nothing), 0);
+    assert_false(tp_recycler_keep(block));
+    assert_int_equal(on_a_brokers_thread(take_only_the_size_of_messages), 0);
+    assert_int_equal(take_nothing(), 0);
+    assert_false(tp_recycler_owns(block));
+}
+
+static bool is_filled(const char *block, char byte) {
+    return block[0] == byte && memcmp(block, block + 1, BLOCK_BYTES - 1) == 0;
+}
+
+enum { HELD = 500, ROUNDS = 2000, LONGEST_RUN = 100 };
+
+static char mark_of(int place) { return (char)(1 + place % 100); }
+
+static int replace_runs_of_blocks(void) {
+    char *held[HELD] = {0};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    int faults = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        const int from = g_rand_int_range(random, 0, HELD - LONGEST_RUN);
+        for (int i = from + g_rand_int_range(random, 0, LONGEST_RUN); i >= from; i--) {
+            faults +=
+                held[i] != NULL && !(is_filled(held[i], mark_of(i)) && tp_recycler_keep(held[i]));
+            held[i] = tp_recycler_take(BLOCK_BYTES);
+            faults += !is_filled(held[i], 0) || (uintptr_t)held[i] % 16 != 0;
+            g_hash_table_add(seen, memset(held[i], mark_of(i), BLOCK_BYTES));
+        }
+    }
+    for (int i = 0; i < HELD; i++) tp_recycler_keep(held[i]);
+    return faults + (g_hash_table_size(seen) > 2 * HELD);
+}
+
+static int replace_runs_as_a_reader(void) {
+    tp_recycler_expect(NULL);
+    return replace_runs_of_blocks();
+}
+
+static void blocks_come_back_zeroed_and_held_ones_are_left_alone(G_GNUC_UNUSED void **state) {
+    assert_int_equal(on_a_brokers_thread(replace_runs_of_blocks), 0);
+    assert_int_equal(on_a_brokers_thread(replace_runs_as_a_reader), 0);
+}
+
+static int resize_blocks(void) {
+    g_autofree char *larger =
+        tp_recycler_move_out(memset(tp_recycler_take(BLOCK_BYTES), 7, BLOCK_BYTES), 5000);
+    g_autofree char *smaller =
+        tp_recycler_move_out(memset(tp_recycler_take(BLOCK_BYTES), 9, BLOCK_BYTES), 1);
+    return tp_recycler_owns(larger) + !is_filled(larger, 7) + (*smaller != 9);
+}
+
+static void a_resized_block_goes_to_the_allocator(G_GNUC_UNUSED void **state) {
+    assert_int_equal(on_a_brokers_thread(resize_blocks), 0);
+}
+
+static int take_all_and_return_one(void) {
+    enum { MOST_BLOCKS = 524288 };
+    char *last = NULL, *again = NULL;
+    int count = 0;
+    for (char *block; (block = tp_recycler_take(BLOCK_BYTES)) != NULL; count++) last = block;
+    tp_recycler_keep(last);
+    for (int tries = 0; again == NULL && tries < count; tries++)
+        again = tp_recycler_take(BLOCK_BYTES);
+    return (count > MOST_BLOCKS || count < MOST_BLOCKS - 64) + (again != last);
+}
+
+static void a_full_field_leaves_blocks_to_the_allocator_for_a_while(G_GNUC_UNUSED void **state) {
+    assert_int_equal(on_a_brokers_thread(take_all_and_return_one), 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_brokers_thread_gets_each_message_block_once_and_zeroed),
-        cmocka_unit_test(blocks_that_nobody_takes_do_not_pile_up)};
+        cmocka_unit_test(the_first_message_shows_the_size),
+        cmocka_unit_test(blocks_come_back_zeroed_and_held_ones_are_left_alone),
+        cmocka_unit_test(a_resized_block_goes_to_the_allocator),
+        cmocka_unit_test(a_full_field_leaves_blocks_to_the_allocator_for_a_while)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -115,8 +115,7 @@ static void take_message(tp_text *text, int64_t offset, tp_chunk *chunk) {
     tp_buffer_append(&chunk->text, value.data, value.size);
     tp_buffer_append(&chunk->text, "\n", 1);
     const tp_message message = {(uint32_t)chunk->text.size, (uint32_t)chunk->keys.size, offset,
-                                .timestamp_ms = 1709600000000 + offset,
-                                .no_value = value.size == 0};
+                                .timestamp_ms = 1709600000000 + offset};
     tp_buffer_append(&chunk->messages, &message, sizeof message);
 }
 
