@@ -4,9 +4,9 @@
 
 /* Tables that have not spilled stay in memory beside the ties. */
 static size_t tie_bytes(const tp_gather *gather) {
-    const size_t memory = gather->plan.memory_bytes, most = memory / 8 * 7;
+    const size_t most = gather->usable_bytes;
     const size_t held = gather->spilled ? 0 : gather->claimed_bytes, left = most - MIN(held, most);
-    return CLAMP(left, memory / 32, tp_gather_spare_bytes(gather));
+    return CLAMP(left, most / 28, tp_gather_spare_bytes(gather));
 }
 
 static bool write_apart(const tp_rankings *rankings, tp_output *out, tp_error *err) {

@@ -134,18 +134,18 @@ static bool bin_by_key(finite_fold *self, unsigned lane, tp_batch *batch, tp_err
     return tp_row_bins_put(self->bins, lane, batch, marks, err);
 }
 
-/* For the bins, and for the notes and judges of those in hand. */
+/* For the bins with their unused pages, and for the notes of those in hand. */
 static void borrow(finite_fold *self, size_t bin_bytes) {
-    self->gather.lent_bytes = bin_bytes + self->gather.plan.memory_bytes / 8;
+    self->gather.lent_bytes = bin_bytes / 8 * 9 + self->gather.usable_bytes / 12;
 }
 
 /* A judge that is not pinned may yet grow. */
 static size_t bin_bytes(const finite_fold *self) {
     const tp_gather *gather = &self->gather;
-    const size_t lendable = tp_gather_lendable_bytes(gather);
+    const size_t lendable = tp_gather_lendable_bytes(gather) / 6 * 5;
     const size_t judged =
         self->bins_by_time && self->folding.refuses_totals ? tp_gather_most_charged(gather) : 0;
-    return MAX(lendable - MIN(judged, lendable), gather->plan.memory_bytes / 16);
+    return MAX(lendable - MIN(judged, lendable), gather->usable_bytes / 12);
 }
 
 static void start_binning(finite_fold *self, const tp_table *table) {
@@ -237,9 +237,9 @@ static bool close_bins(void *state, size_t lane, tp_error *err) {
 
 static bool empty_bins_into(void *state, size_t lane, tp_error *err) {
     emptying self = *(emptying *)state;
-    const tp_gather_plan *plan = &self.fold->gather.plan;
+    const tp_gather *gather = &self.fold->gather;
     self.lane = (unsigned)lane;
-    self.judge_bytes = plan->memory_bytes / 32 / plan->lanes;
+    self.judge_bytes = gather->usable_bytes / 28 / gather->plan.lanes;
     bool ok = true;
     for (size_t bin; ok && (bin = atomic_fetch_add(self.next_bin, 1)) < TP_ROW_BINS;)
         ok = empty_bin(&self, bin, err);
@@ -327,7 +327,8 @@ tp_operator *tp_finite_fold_create(const tp_folding *folding, const tp_operator_
             (tp_printer){&self->folding, {.rules = rules, .grid = tp_grid_create(rules)}};
     const tp_gather_plan plan = plan_for(folding, setup);
     tp_gather_init(&self->gather, &plan);
-    self->exchange = tp_exchange_create(folding->fold, setup->lanes, setup->memory_bytes / 16);
+    self->exchange =
+        tp_exchange_create(folding->fold, setup->lanes, self->gather.usable_bytes / 14);
     self->judge = tp_judge_create(tp_gather_most_charged(&self->gather), NULL);
     return &self->op;
 }

@@ -1,14 +1,21 @@
 #include "operators/window/finite/gather.h"
 
-enum { LEAST_TABLE_BYTES = 16 << 10, LEAST_RUN_BYTES = 2 << 20 };
+enum { LEAST_TABLE_BYTES = 16 << 10, LEAST_RUN_BYTES = 2 << 20, AMPLE_TABLE_BYTES = 12 << 20 };
 enum { RUN_BYTES = 16 << 20, RUN_BYTES_A_LANE = 3 << 20 };
+
+static size_t usable_bytes(const tp_gather_plan *plan) {
+    const size_t memory = plan->memory_bytes;
+    const size_t run = RUN_BYTES + (size_t)RUN_BYTES_A_LANE * plan->lanes;
+    return memory - CLAMP(run, memory / 8, memory / 2);
+}
 
 void tp_gather_init(tp_gather *gather, const tp_gather_plan *plan) {
     const tp_fold *fold = plan->fold;
     *gather = (tp_gather){
         .plan = *plan,
+        .usable_bytes = usable_bytes(plan),
         .lanes = g_aligned_alloc0(plan->lanes, sizeof(tp_gather_lane), _Alignof(tp_gather_lane)),
-        .sorter = tp_sorter_create(plan->memory_bytes / 4, plan->lanes),
+        .sorter = tp_sorter_create(usable_bytes(plan) / 7 * 2, plan->lanes),
         .form = {fold, tp_squeezer_create((uint32_t)(fold->state_bytes / sizeof(uint64_t))),
                  .timeless = plan->timeless}};
     for (unsigned lane = 0; lane < plan->lanes; lane++)
@@ -37,7 +44,7 @@ static bool spill(tp_gather *gather, unsigned lane, tp_error *err) {
     tp_order_free(&order);
     /* Fresh pages are dear, so a small table keeps those of its states. */
     tp_buffer kept = {0};
-    if (table->states.size <= gather->plan.memory_bytes / 16 / gather->plan.lanes)
+    if (table->states.size <= gather->usable_bytes / 14 / gather->plan.lanes)
         tp_buffer_swap(&kept, &table->states);
     tp_table_free(table);
     table->states = (tp_buffer){kept.data, .capacity = kept.capacity};
@@ -56,19 +63,16 @@ static size_t bytes_claimed(const tp_gather_plan *plan, const tp_table *table) {
            MAX(tp_table_bytes(table), tp_order_bytes(table, to_read));
 }
 
-/* The run itself needs some, and spills leave the allocator with more that lies idle. */
+/* Spills leave the allocator with memory that lies idle. */
 static size_t budget_of(const tp_gather *gather) {
-    const size_t memory = gather->plan.memory_bytes;
-    const size_t run = RUN_BYTES + (size_t)RUN_BYTES_A_LANE * gather->plan.lanes;
-    const size_t whole =
-        memory - CLAMP(run, memory / 8, memory / 8 * 3) - (gather->spilled ? memory / 8 : 0);
-    const size_t left = whole - MIN(gather->charged_bytes, tp_gather_most_charged(gather));
-    return left - MIN(gather->lent_bytes, left / 8 * 7);
+    const size_t whole = gather->usable_bytes / 7 * (gather->spilled ? 6 : 7);
+    return whole - MIN(gather->charged_bytes + gather->lent_bytes, whole / 8 * 7);
 }
 
 size_t tp_gather_lendable_bytes(const tp_gather *gather) {
-    const size_t most = budget_of(gather) / 4 * 3;
-    return most - MIN(gather->claimed_bytes, most);
+    const size_t budget = budget_of(gather);
+    const size_t kept = gather->claimed_bytes + (size_t)AMPLE_TABLE_BYTES * gather->plan.lanes;
+    return budget - MIN(kept, budget);
 }
 
 size_t tp_gather_share_bytes(const tp_gather *gather) {

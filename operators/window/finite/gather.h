@@ -22,6 +22,7 @@ typedef struct tp_gather_lane {
 
 typedef struct tp_gather {
     tp_gather_plan plan;
+    size_t usable_bytes; /* The plan's memory, less what the run and its lanes need themselves. */
     tp_gather_lane *lanes;
     tp_sorter *sorter;
     tp_spill_form form; /* Of the states in the sorter. */
@@ -36,17 +37,17 @@ void tp_gather_init(tp_gather *gather, const tp_gather_plan *plan);
 void tp_gather_free(tp_gather *gather);
 /* The share of memory that is left for a sorter of the reader's own. */
 TP_INLINE size_t tp_gather_spare_bytes(const tp_gather *gather) {
-    return gather->plan.memory_bytes / 2;
+    return gather->usable_bytes / 7 * 4;
 }
 /* The most that it can be charged. */
 TP_INLINE size_t tp_gather_most_charged(const tp_gather *gather) {
-    return gather->plan.memory_bytes / 16 * 7;
+    return gather->usable_bytes / 2;
 }
 
 /* What a lane's table may take, if the others take as much. */
 size_t tp_gather_share_bytes(const tp_gather *gather);
 
-/* The most that can be lent while the tables stay as they are. */
+/* The most that can be lent while each table keeps some room to grow. */
 size_t tp_gather_lendable_bytes(const tp_gather *gather);
 
 /* For a table whose keys and panes will get no more rows. Empties it if it is bound to spill. */

@@ -56,14 +56,14 @@ static void note_held(pass *self, int64_t pane_ns) {
     self->most_held = MAX(self->most_held, self->count + 2 - pane_at(window, 0)->after);
 }
 
-/* The sorter keeps a quarter of the memory. */
+/* The sorter keeps the rest. */
 static bool sweep_fits(const pass *self) {
     const tp_survey *survey = self->survey;
     const size_t bytes =
         tp_keys_bytes(&survey->keys) + survey->bridged.size +
         survey->keys.count * (tp_walk_stock_bytes(self->folding) + 2 * sizeof(tp_ranked)) +
         self->most_held * tp_walk_pane_bytes(self->folding);
-    return !survey->gather->spilled || bytes <= survey->gather->plan.memory_bytes / 8 * 5;
+    return !survey->gather->spilled || bytes <= survey->gather->usable_bytes / 7 * 5;
 }
 
 static bool go_over_states(pass *self, tp_error *err) {
