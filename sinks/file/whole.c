@@ -8,31 +8,24 @@
 #include "sinks/file/disk.h"
 #include "sinks/file/outlet.h"
 
-enum { WRITEBACK_BYTES = 8 << 20, LEAST_AHEAD_BYTES = 1 << 20, MOST_AHEAD_BYTES = 32 << 20 };
+enum { WRITEBACK_BYTES = 8 << 20 };
+/* The system keeps whole, aligned pieces in large pages, and takes them a quarter sooner. */
+enum { PIECE_BYTES = 128 << 10 };
 
 typedef struct whole_file {
     tp_outlet outlet;
     char *path;
     tp_draft draft;
     uint64_t size, written_back, allotted;
+    tp_buffer piece; /* Begun, and not yet written. */
     /* Only earlier data is worth waiting on the disk for: a power cut must leave the old rows or
      * the new. A new file that it cuts short is made again by the same command. */
     bool replaces_data;
     int append_fd; /* -1 unless the draft is added to the file. */
 } whole_file;
 
-/* Writing into space that is set aside takes a third less time. If there is none, no harm is done.
- */
-static void allot_ahead(whole_file *self, uint64_t end) {
-    if (end <= self->allotted || end < LEAST_AHEAD_BYTES) return;
-    self->allotted = end + MIN(end, MOST_AHEAD_BYTES);
-    (void)fallocate(self->draft.fd, FALLOC_FL_KEEP_SIZE, (off_t)self->size,
-                    (off_t)(self->allotted - self->size));
-}
-
-static bool whole_write(tp_outlet *outlet, tp_text lines, tp_error *err) {
-    whole_file *self = (whole_file *)outlet;
-    allot_ahead(self, self->size + lines.size);
+static bool extend(whole_file *self, tp_text lines, tp_error *err) {
+    tp_allot_ahead(self->draft.fd, self->size + lines.size, &self->allotted);
     if (!tp_write_all(self->draft.fd, lines)) return tp_fail_writing(err, self->path);
     self->size += lines.size;
     if (self->replaces_data && self->size - self->written_back >= WRITEBACK_BYTES) {
@@ -43,6 +36,25 @@ static bool whole_write(tp_outlet *outlet, tp_text lines, tp_error *err) {
     return true;
 }
 
+static bool write_piece(whole_file *self, tp_error *err) {
+    const tp_text piece = tp_buffer_text(&self->piece);
+    self->piece.size = 0;
+    return extend(self, piece, err);
+}
+
+static bool whole_write(tp_outlet *outlet, tp_text lines, tp_error *err) {
+    whole_file *self = (whole_file *)outlet;
+    if (lines.size == 0) return true;
+    const size_t head = MIN(lines.size, (PIECE_BYTES - self->piece.size) % PIECE_BYTES);
+    const size_t tail = (lines.size - head) % PIECE_BYTES;
+    tp_buffer_append(&self->piece, lines.data, head);
+    if ((self->piece.size == PIECE_BYTES && !write_piece(self, err)) ||
+        !extend(self, (tp_text){lines.data + head, lines.size - head - tail}, err))
+        return false;
+    tp_buffer_append(&self->piece, lines.data + lines.size - tail, tail);
+    return true;
+}
+
 static bool reserve_room(const whole_file *self) {
     const off_t end = lseek(self->append_fd, 0, SEEK_END);
     return fallocate(self->append_fd, FALLOC_FL_KEEP_SIZE, end, (off_t)self->size + 1) == 0 ||
@@ -50,7 +62,8 @@ static bool reserve_room(const whole_file *self) {
 }
 
 static bool whole_prepare(tp_outlet *outlet, tp_error *err) {
-    const whole_file *self = (whole_file *)outlet;
+    whole_file *self = (whole_file *)outlet;
+    if (!write_piece(self, err)) return false;
     if (self->allotted > self->size && ftruncate(self->draft.fd, (off_t)self->size) != 0)
         return tp_fail_writing(err, self->path);
     /* Network file systems report a failed write only on a sync or a close. */
@@ -77,6 +90,7 @@ static void whole_destroy(tp_outlet *outlet) {
     whole_file *self = (whole_file *)outlet;
     tp_draft_close(&self->draft);
     if (self->append_fd >= 0) close(self->append_fd);
+    tp_buffer_free(&self->piece);
     g_free(self->path);
     g_free(self);
 }

@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+enum { LEAST_AHEAD_BYTES = 1 << 20, MOST_AHEAD_BYTES = 32 << 20 };
+
 ssize_t tp_read_at(int fd, void *bytes, size_t size, uint64_t offset) {
     size_t done = 0;
     while (done < size) {
@@ -27,6 +29,13 @@ bool tp_write_all(int fd, tp_text bytes) {
             return false;
     }
     return true;
+}
+
+void tp_allot_ahead(int fd, uint64_t end, uint64_t *allotted) {
+    if (end <= *allotted || end < LEAST_AHEAD_BYTES) return;
+    const uint64_t from = *allotted;
+    *allotted = end + MIN(end, MOST_AHEAD_BYTES);
+    (void)fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)from, (off_t)(*allotted - from));
 }
 
 bool tp_sync_path(const char *path) {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "stream/core/disk.h"
+
 static bool fail(const char *action, tp_error *err) {
     const char *cause = g_strerror(errno);
     return tp_fail(err,
@@ -29,6 +31,7 @@ bool tp_scratch_claim(tp_scratch *scratch, uint64_t size, uint64_t *offset, tp_e
     const bool ok = scratch->fd >= 0 || create(scratch, err);
     *offset = scratch->size;
     scratch->size += size;
+    if (ok) tp_allot_ahead(scratch->fd, scratch->size, &scratch->allotted);
     pthread_mutex_unlock(&scratch->lock);
     return ok;
 }

@@ -9,7 +9,7 @@
 typedef struct tp_scratch {
     pthread_mutex_t lock;
     int fd;
-    uint64_t size;
+    uint64_t size, allotted;
 } tp_scratch;
 
 #define TP_EMPTY_SCRATCH ((tp_scratch){PTHREAD_MUTEX_INITIALIZER, .fd = -1})

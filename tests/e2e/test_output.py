@@ -186,6 +186,14 @@ class Files(SinkCase):
             self.assertIn(b"too large", run.communicate(b"a,b\n" + b"1,2\n" * rows)[1])
             self.assertEqual((run.returncode, self.tree()), (1, {"o.csv": "a,b\n" * 20_000}))
 
+    def test_a_file_may_end_anywhere_in_the_pieces_that_it_is_written_in(self):
+        piece = 128 << 10
+        for size in [piece - 1, piece, piece + 1, 2 * piece, 9 * piece + 77]:
+            text = "a,b\n" + "".join(f"{n:07},abcdefg\n" for n in range(size // 16 - 1))
+            text += "1,".ljust(size - len(text) - 1, "x") + "\n"
+            self.output("cat", self.write("in.csv", text), "-o", "out.csv")
+            self.assertTrue(self.read("out.csv") == text, size)
+
     def test_a_replaced_file_keeps_its_mode_and_its_link(self):
         self.write("data/real.csv", "before\n")
         (self.folder / "data/real.csv").chmod(0o600)
