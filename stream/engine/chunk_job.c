@@ -1,6 +1,6 @@
 #include "stream/engine/chunk_job.h"
 
-enum { BAD_ROW_BYTES = 400, BATCH_NUMBER_BITS = 20 };
+enum { BAD_ROW_BYTES = 400, BATCH_NUMBER_BITS = 20, MOST_HELD_BYTES = 48 << 20 };
 
 void tp_lane_space_free(tp_lane_space *space) {
     if (space->decoder != NULL) tp_decoder_destroy(space->decoder);
@@ -74,6 +74,20 @@ static bool decode(tp_chunk_job *job, tp_decoder **decoder, unsigned lane) {
     return true;
 }
 
+void tp_leash_move(tp_leash *leash, uint64_t oldest) {
+    atomic_store(&leash->oldest, oldest);
+    tp_signal_raise(&leash->moved);
+}
+
+static void await_leash(const tp_chunk_job *job) {
+    const size_t reach = tp_chunk_job_affordable(job);
+    for (;;) {
+        const uint32_t seen = tp_signal_read(&job->leash->moved);
+        if (job->number < atomic_load(&job->leash->oldest) + reach) return;
+        tp_signal_wait(&job->leash->moved, seen);
+    }
+}
+
 static void run_job(tp_job *base, unsigned lane) {
     tp_chunk_job *job = (tp_chunk_job *)base;
     tp_lane_space *space = &job->lanes[lane];
@@ -85,6 +99,8 @@ static void run_job(tp_job *base, unsigned lane) {
     if (lends_text) tp_buffer_swap(&job->chunk.text, &space->text);
     job->ok = decode(job, keeps_nothing ? &space->decoder : &job->decoder, lane);
     if (lends_text) tp_buffer_swap(&job->chunk.text, &space->text);
+    /* Lane 0 moves the leash, and runs a later job only while the oldest is being run. */
+    if (lane > 0) await_leash(job);
 }
 
 void tp_chunk_job_submit(tp_chunk_job *job, tp_reader *reader) {
@@ -114,14 +130,19 @@ size_t tp_chunk_job_bytes(const tp_chunk_job *job) {
     return bytes;
 }
 
+size_t tp_chunk_job_affordable(const tp_chunk_job *job) {
+    return MAX(MOST_HELD_BYTES / tp_chunk_job_bytes(job), 2);
+}
+
 static void destroy_batch(void *batch) { tp_batch_destroy(batch); }
 
-tp_chunk_job *tp_chunk_job_create(const tp_run *run, tp_lane_space *lanes,
+tp_chunk_job *tp_chunk_job_create(const tp_run *run, tp_lane_space *lanes, tp_leash *leash,
                                   const tp_rejects *rejects) {
     tp_chunk_job *job = g_new0(tp_chunk_job, 1);
     job->job.run = run_job;
     job->run = run;
     job->lanes = lanes;
+    job->leash = leash;
     job->shares = g_new0(tp_chunk_share, run->task_count);
     job->logs = g_new(tp_reject_log, run->task_count);
     job->views = g_new(tp_decoded_view, run->task_count);

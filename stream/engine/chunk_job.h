@@ -1,6 +1,7 @@
 /* Decoding one chunk for every task, on any lane, and what that leaves for the engine's thread. */
 #pragma once
 
+#include "stream/core/signal_count.h"
 #include "stream/engine/intake.h"
 #include "stream/engine/rejects.h"
 
@@ -22,10 +23,20 @@ typedef struct tp_chunk_share {
     int64_t leading_bad; /* Bad rows that are known to come before any other row. */
 } tp_chunk_share;
 
+/* Jobs are handed out as far ahead as jobs like the last one fit in memory. A lane whose job swells
+ * beyond that waits here before it takes another. Starts zeroed. */
+typedef struct tp_leash {
+    _Atomic uint64_t oldest; /* The number of the first job that is yet to be retired. */
+    tp_signal_count moved;
+} tp_leash;
+
+void tp_leash_move(tp_leash *leash, uint64_t oldest);
+
 typedef struct tp_chunk_job {
     tp_job job;
     const tp_run *run;
     tp_lane_space *lanes;
+    tp_leash *leash;
     tp_chunk chunk;
     tp_reader *reader;
     uint64_t turn;
@@ -42,10 +53,12 @@ typedef struct tp_chunk_job {
     tp_error err;
 } tp_chunk_job;
 
-tp_chunk_job *tp_chunk_job_create(const tp_run *run, tp_lane_space *lanes,
+tp_chunk_job *tp_chunk_job_create(const tp_run *run, tp_lane_space *lanes, tp_leash *leash,
                                   const tp_rejects *rejects);
 void tp_chunk_job_destroy(tp_chunk_job *job); /* Accepts NULL. */
 /* Once the source has set `chunk`. */
 void tp_chunk_job_submit(tp_chunk_job *job, tp_reader *reader);
 /* Roughly what a job that has run holds. Never 0. */
 size_t tp_chunk_job_bytes(const tp_chunk_job *job);
+/* How many such jobs may be in flight. At least 2. */
+size_t tp_chunk_job_affordable(const tp_chunk_job *job);

@@ -6,7 +6,7 @@
 #include "stream/engine/saved.h"
 
 /* A live job keeps its batches, and fewer of those stay nearer in the caches. */
-enum { JOBS_A_LANE = 3, LIVE_JOBS_A_LANE = 2, MOST_JOBS = 96, MOST_HELD_BYTES = 48 << 20 };
+enum { JOBS_A_LANE = 3, LIVE_JOBS_A_LANE = 2, MOST_JOBS = 96, FAR_BYTES = 2 << 20 };
 enum { BAD_ROWS_OF_A_WRONG_SET_UP = 1000, SET_UP_WORKS = -1 };
 
 struct tp_intake {
@@ -20,6 +20,10 @@ struct tp_intake {
     GPtrArray *idle;      /* The one used last is on top, as its memory is the warmest. */
     tp_chunk_job *handed; /* Its results are with the caller. */
     size_t window;        /* How many jobs may be in flight. */
+    /* Jobs that hold little go further, so that a lane has work while another is held up. */
+    size_t far_window;
+    bool mid_range; /* The last chunk was left to its lane to read, and its file goes on. */
+    tp_leash leash;
     uint64_t chunks;
     tp_decoded decoded;
 
@@ -55,7 +59,7 @@ static void release_handed(tp_intake *intake) {
     tp_open_quotes_note(&intake->quotes, &job->chunk, tp_now_ns(intake->run->context));
     if (source->type->retire != NULL && !job->chunk.gives_up_quote)
         source->type->retire(source, &job->chunk);
-    if (intake->flying.length + intake->idle->len > intake->window)
+    if (intake->flying.length + intake->idle->len > MAX(intake->window, intake->far_window))
         tp_chunk_job_destroy(job);
     else
         g_ptr_array_add(intake->idle, job);
@@ -68,12 +72,14 @@ static void fit_window(tp_intake *intake, const tp_chunk_job *last) {
     if (lanes == 1) return;
     const size_t a_lane = intake->run->source->live ? LIVE_JOBS_A_LANE : JOBS_A_LANE;
     const size_t useful = MIN(a_lane * lanes + 1, MOST_JOBS);
-    const size_t affordable = MAX(MOST_HELD_BYTES / tp_chunk_job_bytes(last), 2);
-    intake->window = MIN(intake->window + 1, MIN(useful, affordable));
+    intake->window = MIN(intake->window + 1, MIN(useful, tp_chunk_job_affordable(last)));
+    intake->far_window =
+        MIN(intake->far_window + 2, MIN(FAR_BYTES / tp_chunk_job_bytes(last), MOST_JOBS));
 }
 
 void tp_intake_destroy(tp_intake *intake) {
     if (intake == NULL) return;
+    tp_leash_move(&intake->leash, intake->chunks);
     for (GList *link = intake->flying.head; link != NULL; link = link->next)
         tp_pool_wait(intake->run->pool, link->data);
     g_queue_clear_full(&intake->flying, destroy_job);
@@ -102,7 +108,8 @@ static bool is_quote_overdue(const tp_intake *intake) {
 static bool take_in(tp_intake *intake, bool from_source) {
     GPtrArray *idle = intake->idle;
     if (idle->len == 0)
-        g_ptr_array_add(idle, tp_chunk_job_create(intake->run, intake->lanes, intake->rejects));
+        g_ptr_array_add(
+            idle, tp_chunk_job_create(intake->run, intake->lanes, &intake->leash, intake->rejects));
     tp_chunk_job *job = idle->pdata[idle->len - 1];
     tp_source *source = intake->run->source;
     if (!from_source) tp_open_quotes_give_up(&intake->quotes, &job->chunk);
@@ -119,6 +126,7 @@ static bool take_in(tp_intake *intake, bool from_source) {
     }
     g_queue_push_tail(&intake->flying, g_ptr_array_steal_index(idle, idle->len - 1));
     job->number = intake->chunks++;
+    intake->mid_range = job->chunk.unread > 0 && !job->chunk.last;
     tp_chunk_job_submit(job, reader);
     return true;
 }
@@ -161,12 +169,17 @@ static bool retire(tp_intake *intake, tp_chunk_job *job, tp_error *err) {
     return true;
 }
 
+static bool has_room(const tp_intake *intake) {
+    return intake->flying.length < intake->window ||
+           (intake->mid_range && intake->flying.length < intake->far_window);
+}
+
 tp_yield tp_intake_next(tp_intake *intake, bool read_more, tp_decoded **decoded, tp_error *err) {
     release_handed(intake);
     /* Only a source that was just asked is known not to hold the closing quote. */
     const bool may_give_up = read_more || atomic_load(&intake->run->context->stop);
-    while (read_more && intake->outcome == TP_YIELD_NOTHING &&
-           intake->flying.length < intake->window)
+    tp_leash_move(&intake->leash, intake->chunks - intake->flying.length);
+    while (read_more && intake->outcome == TP_YIELD_NOTHING && has_room(intake))
         read_more = take_in(intake, true);
     if (may_give_up && is_quote_overdue(intake)) take_in(intake, false);
     tp_chunk_job *job = intake->handed = g_queue_pop_head(&intake->flying);

@@ -89,6 +89,17 @@ class Threads(Case):
             "tiers products.csv --memory 1M",
         )
 
+    def test_chunks_that_swell_after_many_light_ones(self):
+        """By then jobs are handed out far ahead, and lanes must wait without getting stuck."""
+        good = f"A,1709285400,1,{'x' * 240}\n"
+        torn = f"torn,{'x' * 24}\n"
+        self.write("in.csv", "symbol,time,price,note\n" + good * 60_000 + torn * 200_000 + good)
+        for threads in (1, 4):
+            how = ["avg", "in.csv", "--threads", threads]
+            self.assertIn(",1,60001\n", self.output(*how, "--rejects", f"{threads}.jsonl"))
+            self.refuses(1, ["in.csv:60002"], *how)
+        self.assertTrue(self.read("1.jsonl") == self.read("4.jsonl"), "the rejects differ")
+
     def test_a_live_job_with_rejects_and_partitions(self):
         lines = self.sample("trades", "trades.csv").splitlines(keepends=True)
         lines[2000::2000] = ["torn,row\n"] * len(lines[2000::2000])
