@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "stream/core/cores.h"
 #include "stream/core/signal_count.h"
 
 enum { RING_SLOTS = 1024 };
@@ -39,6 +40,7 @@ static bool run_one(tp_pool *pool, unsigned lane) {
 static void *work(void *state) {
     const worker *self = state;
     tp_pool *pool = self->pool;
+    if (pool->lanes > tp_count_cores(TP_CPU_QUOTA_PATH)) tp_signal_never_spin();
     for (;;) {
         const uint32_t seen = tp_signal_read(&pool->submitted);
         if (run_one(pool, self->lane)) continue;

@@ -27,10 +27,18 @@ static const struct ck_ec_ops futex_ops = {
     .gettime = read_time, .wait32 = futex_wait, .wake32 = futex_wake, .busy_loop_iter = 1000};
 static const struct ck_ec_mode mode = {.ops = &futex_ops, .single_producer = false};
 
+static const struct ck_ec_ops yielding_ops = {
+    .gettime = read_time, .wait32 = futex_wait, .wake32 = futex_wake, .busy_loop_iter = 1};
+static const struct ck_ec_mode yielding_mode = {.ops = &yielding_ops, .single_producer = false};
+
+static _Thread_local const struct ck_ec_mode *waiting_mode = &mode;
+
+void tp_signal_never_spin(void) { waiting_mode = &yielding_mode; }
+
 uint32_t tp_signal_read(const tp_signal_count *count) { return ck_ec32_value(count); }
 
 void tp_signal_wait(tp_signal_count *count, uint32_t seen) {
-    ck_ec32_wait(count, &mode, seen, NULL);
+    ck_ec32_wait(count, waiting_mode, seen, NULL);
 }
 
 void tp_signal_raise(tp_signal_count *count) { ck_ec32_inc(count, &mode); }
