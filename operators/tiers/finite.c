@@ -3,6 +3,8 @@
 #include "operators/operators.h"
 #include "operators/tiers/tiers.h"
 
+enum { FEW_LANES = 2 };
+
 typedef struct tiers_lane {
     tp_grid *grid; /* NULL without --window. */
     tp_buffer group_text;
@@ -37,7 +39,9 @@ static const tp_cell *name_groups(tiers_lane *own, const tp_needs *needs, tp_bat
 
 static bool review(tp_operator *op, tp_text notes, tp_error *err) {
     const finite_tiers *self = (finite_tiers *)op;
-    return tp_tiered_rows_take_notes(self->rows, notes, self->pool, err);
+    /* With few lanes this thread has time to number the levels, which then stay in one cache. */
+    tp_pool *pool = self->lane_count > FEW_LANES ? self->pool : NULL;
+    return tp_tiered_rows_take_notes(self->rows, notes, pool, err);
 }
 
 static bool choose_way(finite_tiers *self, const tp_batch *first, tp_output *out, tp_error *err) {

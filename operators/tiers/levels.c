@@ -150,7 +150,7 @@ bool tp_levels_rank(tp_levels *self, tp_pool *pool, tp_error *err) {
         return false;
     g_clear_pointer(&self->eras, tp_eras_destroy);
     forget_groups(self);
-    tp_return_freed_memory();
+    if (self->segment_sizes->len > 1) tp_return_freed_memory();
     self->bands = tp_bands_create(&self->stash, self->cuts, self->memory_bytes * 3 / 4);
     return tp_bands_rank(self->bands, pool, err);
 }

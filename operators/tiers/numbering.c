@@ -127,7 +127,8 @@ bool tp_numbering_end_block(tp_numbering *self, tp_pool *pool, tp_error *err) {
     if (rows == self->ended_rows) return true;
     self->ended_rows = rows;
     tp_buffer_append(&self->filling.block_ends, &rows, sizeof rows);
-    return self->filling.keys.size < self->job_bytes || hand_over(self, pool, err);
+    return (pool != NULL && self->filling.keys.size < self->job_bytes) ||
+           hand_over(self, pool, err);
 }
 
 size_t tp_numbering_level_count(const tp_numbering *self) { return self->level_count; }
@@ -166,8 +167,8 @@ static void choose_way(tp_numbering *self, size_t most_levels) {
 bool tp_numbering_end_segment(tp_numbering *self, size_t most_levels, uint32_t *level_count,
                               tp_error *err) {
     tp_level_table table;
-    const bool ok = tp_numbering_drain(self, &table, err) &&
-                    tp_stash_append(self->stash, tp_buffer_text(&table.levels), err);
+    const bool ok =
+        tp_numbering_drain(self, &table, err) && tp_stash_take(self->stash, &table.levels, err);
     tp_level_table_free(&table);
     choose_way(self, most_levels);
     *level_count = (uint32_t)self->level_count;

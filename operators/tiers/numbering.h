@@ -1,5 +1,5 @@
 /* Gives each row the number of its level, and counts each level's rows. This waits on memory more
- * than anything else in `tiers`, so it runs as a job while the next rows are put on their shelf.
+ * than anything else in `tiers`, so given a pool it runs as a job while the next rows are taken.
  * Where levels seldom repeat, looking them up does not pay, and each row is listed as a level.
  * Threads: the engine's; but any may `read` once all is drained. */
 #pragma once

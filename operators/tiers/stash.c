@@ -23,6 +23,14 @@ bool tp_stash_append(tp_stash *stash, tp_text bytes, tp_error *err) {
            tp_stash_write(stash, stash->size - bytes.size, bytes.data, bytes.size, err);
 }
 
+bool tp_stash_take(tp_stash *stash, tp_buffer *bytes, tp_error *err) {
+    if (stash->size > 0 || bytes->size > stash->memory_bytes)
+        return tp_stash_append(stash, tp_buffer_text(bytes), err);
+    stash->size = bytes->size;
+    tp_buffer_swap(&stash->front, bytes);
+    return true;
+}
+
 bool tp_stash_write(const tp_stash *stash, uint64_t offset, const void *bytes, size_t size,
                     tp_error *err) {
     const size_t kept = front_share(stash, offset, size);

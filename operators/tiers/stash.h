@@ -19,6 +19,8 @@ void tp_stash_free(tp_stash *stash);
 /* Adds bytes that are yet to be written. */
 TP_NODISCARD bool tp_stash_extend(tp_stash *stash, uint64_t size, tp_error *err);
 TP_NODISCARD bool tp_stash_append(tp_stash *stash, tp_text bytes, tp_error *err);
+/* Appends too, but may keep the buffer and leave an empty one. */
+TP_NODISCARD bool tp_stash_take(tp_stash *stash, tp_buffer *bytes, tp_error *err);
 TP_NODISCARD bool tp_stash_write(const tp_stash *stash, uint64_t offset, const void *bytes,
                                  size_t size, tp_error *err);
 TP_NODISCARD bool tp_stash_read(const tp_stash *stash, uint64_t offset, void *bytes, size_t size,

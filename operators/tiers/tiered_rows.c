@@ -217,6 +217,8 @@ static bool write_block(void *state, size_t part, unsigned lane, tp_output *out,
     return ok;
 }
 
+static void tidy(void *state) { tp_rack_tidy(((tp_tiered_rows *)state)->rack); }
+
 bool tp_tiered_rows_write(tp_tiered_rows *rows, const char *status, tp_output *out, tp_error *err) {
     const tp_batch *heading = tp_shelf_heading(rows->shelf);
     if (heading == NULL && rows->noted == NULL) return true;
@@ -233,7 +235,7 @@ bool tp_tiered_rows_write(tp_tiered_rows *rows, const char *status, tp_output *o
     for (guint i = 0; i < rows->segment_ends->len; i++) {
         const size_t end = g_array_index(rows->segment_ends, size_t, i);
         if (!tp_levels_next_segment(rows->levels, &rows->standings, err) ||
-            !tp_output_parts(out, end - rows->first_block, write_block, rows, err))
+            !tp_output_parts_tidily(out, end - rows->first_block, write_block, tidy, rows, err))
             return false;
         rows->first_block = end;
     }

@@ -56,8 +56,25 @@ static bool retire_part(tp_output *out, part_job *job, tp_error *err) {
     return write_block(out->sink, &job->block, err);
 }
 
+typedef struct chore_job {
+    tp_job job;
+    tp_output_chore *chore;
+    void *state;
+} chore_job;
+
+static void run_chore(tp_job *job, G_GNUC_UNUSED unsigned lane) {
+    const chore_job *self = (chore_job *)job;
+    self->chore(self->state);
+}
+
 bool tp_output_parts(tp_output *out, size_t count, tp_output_part *make, void *state,
                      tp_error *err) {
+    return tp_output_parts_tidily(out, count, make, NULL, state, err);
+}
+
+bool tp_output_parts_tidily(tp_output *out, size_t count, tp_output_part *make,
+                            tp_output_chore *chore, void *state, tp_error *err) {
+    chore_job tidying = {{run_chore, .done = true}, chore, state};
     bool ok = tp_output_write(out, err);
     const size_t slots = MIN(count, (size_t)PARTS_A_LANE * tp_pool_lanes(out->pool));
     part_job *jobs = g_new(part_job, slots);
@@ -71,7 +88,10 @@ bool tp_output_parts(tp_output *out, size_t count, tp_output_part *make, void *s
         part_job *oldest = &jobs[retired % slots];
         tp_pool_wait(out->pool, &oldest->job);
         ok = ok && retire_part(out, oldest, err);
+        if (chore != NULL && retired % slots == 0 && tidying.job.done)
+            tp_pool_submit(out->pool, &tidying.job);
     }
+    tp_pool_wait(out->pool, &tidying.job);
     for (size_t i = 0; i < slots; i++) tp_buffer_free(&jobs[i].block);
     g_free(jobs);
     return ok;

@@ -43,3 +43,7 @@ TP_NODISCARD bool tp_output_write(tp_output *out, tp_error *err);
 typedef bool tp_output_part(void *state, size_t part, unsigned lane, tp_output *out, tp_error *err);
 TP_NODISCARD bool tp_output_parts(tp_output *out, size_t count, tp_output_part *make, void *state,
                                   tp_error *err);
+/* The same, with `chore` run now and then as a job of its own, where it holds up no part. */
+typedef void tp_output_chore(void *state);
+TP_NODISCARD bool tp_output_parts_tidily(tp_output *out, size_t count, tp_output_part *make,
+                                         tp_output_chore *chore, void *state, tp_error *err);

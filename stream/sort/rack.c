@@ -72,5 +72,8 @@ bool tp_rack_close(tp_rack *rack, tp_error *err) {
 bool tp_rack_read(tp_rack *rack, size_t index, unsigned lane, tp_text *block, tp_error *err) {
     const tp_ticket ticket = g_array_index(rack->order, tp_ticket, index);
     const size_t *places = (const size_t *)rack->lanes[ticket.lane].places.data;
-    return tp_spool_read(rack->spool, places[ticket.number], &rack->lanes[lane].block, block, err);
+    return tp_spool_read_only(rack->spool, places[ticket.number], &rack->lanes[lane].block, block,
+                              err);
 }
+
+void tp_rack_tidy(const tp_rack *rack) { tp_spool_tidy(rack->spool); }

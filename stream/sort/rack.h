@@ -30,3 +30,5 @@ TP_NODISCARD bool tp_rack_close(tp_rack *rack, tp_error *err);
 /* Then on any lane, once for each block. It is padded, and valid until the lane reads another. */
 TP_NODISCARD bool tp_rack_read(tp_rack *rack, size_t index, unsigned lane, tp_text *block,
                                tp_error *err);
+/* On any lane: gives back the disk space of what has been read. */
+void tp_rack_tidy(const tp_rack *rack);

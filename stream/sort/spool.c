@@ -12,6 +12,7 @@ enum { LEAST_FILE_BYTES = 16 << 20 };
 typedef struct spool_file {
     tp_scratch scratch;
     atomic_size_t unread_blocks;
+    atomic_bool closed;
 } spool_file;
 
 typedef struct spooled {
@@ -122,8 +123,8 @@ bool tp_spool_close_if_full(tp_spool *spool, tp_error *err) {
 
 size_t tp_spool_count(const tp_spool *spool) { return spool->blocks->len; }
 
-bool tp_spool_read(const tp_spool *spool, size_t index, tp_buffer *space, tp_text *block,
-                   tp_error *err) {
+bool tp_spool_read_only(const tp_spool *spool, size_t index, tp_buffer *space, tp_text *block,
+                        tp_error *err) {
     const spooled *found = &g_array_index(spool->blocks, spooled, index);
     *block = (tp_text){found->kept, found->size};
     if (block->data != NULL) return true;
@@ -131,6 +132,21 @@ bool tp_spool_read(const tp_spool *spool, size_t index, tp_buffer *space, tp_tex
     *block = (tp_text){tp_buffer_reserve(space, found->size), found->size};
     tp_scratch *scratch = &found->file->scratch;
     const bool ok = tp_scratch_read(scratch, found->offset, space->data, found->size, err);
-    if (atomic_fetch_sub(&found->file->unread_blocks, 1) == 1) tp_scratch_close(scratch);
+    found->file->unread_blocks--;
+    return ok;
+}
+
+void tp_spool_tidy(const tp_spool *spool) {
+    for (const GSList *link = spool->files; link != NULL; link = link->next) {
+        spool_file *file = link->data;
+        if (file->unread_blocks == 0 && !atomic_exchange(&file->closed, true))
+            tp_scratch_close(&file->scratch);
+    }
+}
+
+bool tp_spool_read(const tp_spool *spool, size_t index, tp_buffer *space, tp_text *block,
+                   tp_error *err) {
+    const bool ok = tp_spool_read_only(spool, index, space, block, err);
+    tp_spool_tidy(spool);
     return ok;
 }

@@ -24,3 +24,7 @@ size_t tp_spool_count(const tp_spool *spool);
 /* Once for each block. It is padded, and may lie in `space`. */
 TP_NODISCARD bool tp_spool_read(const tp_spool *spool, size_t index, tp_buffer *space,
                                 tp_text *block, tp_error *err);
+/* The two halves of that: closing a file that has been read takes a millisecond or more. */
+TP_NODISCARD bool tp_spool_read_only(const tp_spool *spool, size_t index, tp_buffer *space,
+                                     tp_text *block, tp_error *err);
+void tp_spool_tidy(const tp_spool *spool);
