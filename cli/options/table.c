@@ -178,7 +178,7 @@ static const tp_option run_options[] = {
     {"metrics", TP_VALUE_TEXT, "[HOST:]PORT", RUN(metrics), READERS,
      "Serve Prometheus metrics, on 127.0.0.1 unless HOST is given", .saved = false},
     {"threads", TP_VALUE_COUNT, "N", RUN(threads), READERS,
-     "How many threads work, by default one a core, less one for Kafka; results never depend on it", .most = 256},
+     "How many threads work, by default one a core, less one for Kafka; beyond four, at most one for each 12M of --memory; results never depend on it", .most = 256},
     {"memory", TP_VALUE_SIZE, "SIZE", RUN(memory_bytes), READERS,
      "Memory for windows and sorting; a finite run goes on in temporary files", .preset = "256M"},
     {0},

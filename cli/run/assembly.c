@@ -11,10 +11,17 @@
 #include "stream/io/checkpoint.h"
 
 /* librdkafka's own thread keeps a core busy while a topic is read. */
-static unsigned count_lanes(const tp_request *request) {
+static unsigned wanted_lanes(const tp_request *request) {
     if (request->threads > 0) return (unsigned)request->threads;
     const unsigned cores = tp_count_cores(TP_CPU_QUOTA_PATH);
     return cores > 1 && tp_mode_of(request).reads_topic ? cores - 1 : cores;
+}
+
+/* Each lane has buffers and tables of its own. More would pass --memory, or spill in crumbs. */
+static unsigned count_lanes(const tp_request *request) {
+    enum { BYTES_A_LANE = 12 << 20, ALWAYS_AFFORDED = 4 };
+    const size_t afforded = MAX(request->memory_bytes / BYTES_A_LANE, ALWAYS_AFFORDED);
+    return (unsigned)MIN(wanted_lanes(request), afforded);
 }
 
 static tp_calendar *open_calendar(const tp_operator_settings *settings, tp_error *err) {

@@ -187,8 +187,12 @@ void tp_keys_remove(tp_keys *keys, uint32_t id) {
     keys->count--;
 }
 
+/* A large index that is about to double counts as doubled, so that its owner can act in time. */
 size_t tp_keys_index_bytes(const tp_keys *keys) {
-    return (keys->slot_mask + (size_t)1) * sizeof *keys->slots;
+    const uint32_t slot_count = keys->slot_mask + 1;
+    const bool doubles =
+        slot_count >= TP_NEAR_SLOTS && keys->count + 2 * TP_BATCH_ROWS > most_keys(slot_count);
+    return (size_t)slot_count * sizeof *keys->slots << doubles;
 }
 
 size_t tp_keys_bytes(const tp_keys *keys) {
