@@ -177,27 +177,39 @@ static void write_keyed_tsv(const tp_row *first, size_t count, tp_buffer *out) {
 
 /* Digits with no needless leading zero, and at most one point between them. */
 TP_INLINE bool is_short_plain_number(tp_cell cell) {
-    const tp_bytes bytes = tp_bytes_load(cell.data);
-    const uint64_t others = tp_bytes_mask((tp_bytes)(bytes - '0' > 9)) & low_bits(cell.size);
-    const uint64_t inner_points = tp_bytes_match(bytes, '.') & low_bits(cell.size - 1) & ~1ULL;
+    const tp_near bytes = tp_near_load(cell.data);
+    const uint64_t others = tp_near_mask((bytes < '0') | (bytes > '9')) & low_bits(cell.size);
+    if (G_LIKELY(others == 0 && cell.data[0] != '0')) return true;
+    const uint64_t inner_points = tp_near_mask(bytes == '.') & low_bits(cell.size - 1) & ~1ULL;
     const bool padded = (cell.data[0] == '0') & (cell.size > 1) & !(others >> 1 & 1);
     return ((others & ~inner_points) | (others & (others - 1)) | padded) == 0;
 }
 
-/* These two give NULL if the text needs the general case. */
-TP_INLINE char *put_short_string(char *at, tp_text text) {
-    if (text.size >= TP_VECTOR_BYTES) return NULL;
+TP_INLINE char *put_quoted(char *at, tp_text text) {
     *at++ = '"';
-    copy_vector(at, text.data);
+    if (G_LIKELY(text.size <= TP_NEAR_BYTES))
+        memcpy(at, text.data, TP_NEAR_BYTES);
+    else
+        copy_vector(at, text.data);
     at[text.size] = '"';
-    return is_plain(text.data, text.size, JSON) ? at + text.size + 1 : NULL;
+    return at + text.size + 1;
 }
 
+TP_INLINE bool is_short_plain_string(tp_text text) {
+    if (G_UNLIKELY(text.size > TP_NEAR_BYTES))
+        return text.size < TP_VECTOR_BYTES && is_plain(text.data, text.size, JSON);
+    const tp_near bytes = tp_near_load(text.data);
+    const tp_near special = ((bytes & ~31) == 0) | (bytes == '"') | (bytes == '\\');
+    return (tp_near_mask(special) & low_bits(text.size)) == 0;
+}
+
+/* NULL if the cell needs the general case. */
 TP_INLINE char *put_short_value(char *at, tp_cell cell) {
-    if (cell.size == 0) return mempcpy(at, "null", 4);
-    if (cell.kind == TP_CELL_TEXT) return put_short_string(at, tp_cell_text(cell));
-    if (cell.size >= TP_VECTOR_BYTES) return NULL;
-    copy_vector(at, cell.data);
+    const tp_text text = tp_cell_text(cell);
+    if (G_UNLIKELY(cell.size == 0)) return mempcpy(at, "null", 4);
+    if (cell.kind == TP_CELL_TEXT) return is_short_plain_string(text) ? put_quoted(at, text) : NULL;
+    if (cell.size > TP_NEAR_BYTES) return NULL;
+    memcpy(at, cell.data, TP_NEAR_BYTES);
     return is_short_plain_number(cell) ? at + cell.size : NULL;
 }
 
@@ -264,19 +276,20 @@ static void write_json(const tp_format *format, const tp_row *row, tp_buffer *ou
     const size_t count = row->count;
     const size_t room = format->labels.size + (2 * count + 1) * SHORT_CELL_ROOM;
     const tp_text *names = own_columns != NULL ? own_columns->names : NULL;
-    const bool padded = own_columns != NULL && own_columns->padded;
+    const bool plain = own_columns != NULL && own_columns->plain;
     char *at = tp_buffer_reserve(out, room);
     *at++ = '{';
     for (size_t i = 0; i < count; i++) {
         const tp_cell cell = cells[i];
         if (own_columns != NULL) {
-            char *end = padded ? put_short_string(at, names[cell.column]) : NULL;
-            if (end == NULL) {
+            const tp_text name = names[cell.column];
+            if (G_LIKELY(plain && name.size < TP_VECTOR_BYTES)) {
+                at = put_quoted(at, name);
+            } else {
                 out->size = (size_t)(at - out->data);
-                append_string(out, names[cell.column]);
-                end = tp_buffer_reserve(out, room);
+                append_string(out, name);
+                at = tp_buffer_reserve(out, room);
             }
-            at = end;
             *at++ = ':';
         } else {
             const size_t size = label_start[i + 1] - label_start[i];

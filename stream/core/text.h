@@ -36,7 +36,7 @@ typedef struct tp_columns {
     const tp_text *names;
     uint32_t count;
     bool numbered; /* The names are positions that nobody asked for: there was no header. */
-    bool padded;   /* The names are, as cells are. */
+    bool plain;    /* The names are padded, as cells are, and JSON need not escape them. */
 } tp_columns;
 
 TP_INLINE tp_text tp_text_of(const char *string) { return (tp_text){string, strlen(string)}; }

@@ -35,6 +35,8 @@ static void make_slots(tp_json_fields *fields, uint32_t count) {
 }
 
 static uint32_t append(tp_json_fields *fields, tp_json_field added, tp_text name) {
+    for (const char *at = name.data; at < name.data + name.size; at++)
+        if ((uint8_t)*at < ' ' || *at == '"' || *at == '\\') fields->columns.plain = false;
     tp_buffer_append(&fields->fields, &added, sizeof added);
     tp_buffer_append(&fields->names, &name, sizeof name);
     fields->columns.names = (const tp_text *)fields->names.data;
@@ -45,7 +47,7 @@ void tp_json_fields_start(tp_json_fields *fields, const tp_columns *wanted, char
                           tp_arena *arena) {
     fields->fields.size = fields->names.size = fields->numbered.size = 0;
     fields->columns.count = fields->records = 0;
-    fields->columns.padded = true;
+    fields->columns.plain = true;
     tp_keys_free(&fields->dotted);
     fields->links = (tp_json_links){0};
     fields->wanted = wanted;
