@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import os
 import random
+import subprocess
 
-from tests.support import Case
+from tests.running import RunningCase
 
 
-class Threads(Case):
+class Threads(RunningCase):
     def same_on_any_threads(self, *lines, stdin=""):
         for line in lines:
             with self.subTest(line):
@@ -46,7 +48,7 @@ class Threads(Case):
     def test_rows_that_wait_in_bins(self):
         """Shuffled rows, and panes of many stocks. Times tie, and some are off session."""
         rng = random.Random(1)
-        for stocks, seconds in [(200, 7200), (20_000, 3)]:
+        for stocks, seconds in [(2, 30_000), (200, 7200), (20_000, 3)]:
             rows = [
                 f"S{rng.randrange(stocks)},{1709285400 + rng.randrange(seconds)},{n % 89 + 1}"
                 for n in range(60_000)
@@ -54,7 +56,7 @@ class Threads(Case):
             sized = "".join(f"{row},{n % 7}\n" for n, row in enumerate(rows[:40_000]))
             self.write("a.csv", "symbol,time,price,size\n" + sized)
             self.write("b.csv", "\n".join(["symbol,time,price", *rows[40_000:], ""]))
-            for line in ["bars --tz UTC --sessions 09:00-11:00", "avg --window 4s --every 2s"]:
+            for line in ["bars --window 2s --tz UTC --sessions 09:00-11:00", "avg --window 4s --every 2s"]:
                 found = set()
                 for threads, memory in [(1, "1G"), (1, "2M"), (5, "2M")]:
                     more = ["--threads", threads, "--memory", memory, "--stats", "stats.json"]
@@ -78,6 +80,44 @@ class Threads(Case):
                 done = self.call("bars", "in.csv", "--memory", "4M", "--threads", 3)
                 self.assertEqual(done.returncode, status, done.stderr)
                 self.assertEqual("in.csv: the size of 'B'" in done.stderr, status == 1)
+
+    def test_a_stock_whose_sizes_are_all_in_the_bins_is_judged(self):
+        """Its bin's table fits, or spills between its rows. Few stocks are binned by time."""
+        rng = random.Random(2)
+        for stocks, seconds, memory in [(60_000, 1, "16M"), (60_000, 9, "1M"), (2, 50_000, "4M")]:
+            times = [1709285400 + rng.randrange(seconds) for _ in range(120_000)]
+            rows = [f"S{n % stocks},{time},1,{rng.randrange(9)}\n" for n, time in enumerate(times)]
+            for rises, status in [(19, 0), (20, 1)]:
+                for n, size in enumerate([*range(1, rises + 2), 1]):
+                    rows[-(25 - n) * 3000] = f"B,{times[n]},1,{size}\n"
+                self.write("in.csv", "symbol,time,price,size\n" + "".join(rows))
+                done = self.call("bars", "in.csv", "--window", "1s", "--memory", memory)
+                self.assertEqual(done.returncode, status, done.stderr)
+
+    def test_numbers_and_keys_of_any_size_survive_bins_and_spills(self):
+        """Ever wider numbers come late, when rows and states have already been squeezed."""
+        rng = random.Random(3)
+        numbers = ["5", "7.25", "0.000000000001", "-3", "", "99999999", "-999999999999999.5"]
+        rows = []
+        for n in range(60_000):
+            stock, some = rng.randrange(9000), numbers[: 1 + n // 8600]
+            key = str(stock).ljust([1, 16, 254, 255, 1024][stock % 5] if stock < 200 else 1, "x")
+            bid, ask, size = rng.choice(some), rng.choice(some), rng.choice(some).lstrip("-")
+            rows.append(f"{key},{1709285400 + rng.randrange(90)}.{n},{bid},{ask},{size}\n")
+        self.write("in.csv", "symbol,time,bid,ask,qty\n" + "".join(rows))
+        for line in ["bars --size qty --no-cumulative", "highlow", "avg"]:
+            whole, spilled = (
+                self.output(*line.split(), "in.csv", "--threads", 3, "--memory", memory)
+                for memory in ("1G", "1M")
+            )
+            self.assertTrue(whole == spilled, line)
+
+    def test_a_small_memory_allows_few_threads(self):
+        run = self.start("avg", "--threads", 64, "--memory", "64M", stdin=subprocess.PIPE)
+        run.stdin.write(b"symbol,time,price\n" + b"A,1709285400,1\n" * 3_000_000)
+        self.assertLess(len(os.listdir(f"/proc/{run.pid}/task")), 10)
+        run.stdin.close()
+        self.assertEqual(run.wait(), 0)
 
     def test_tags_and_tiers(self):
         self.sample("posts", "posts.jsonl")
