@@ -24,6 +24,15 @@ static unsigned count_lanes(const tp_request *request) {
     return (unsigned)MIN(wanted_lanes(request), afforded);
 }
 
+/* The part of --memory in which the files to come may be unpacked. */
+static size_t count_ahead_bytes(const tp_assembly *assembly) {
+    enum { SHARE = 16 };
+    const tp_mode mode = assembly->mode;
+    const bool of_use = tp_pool_lanes(assembly->run.pool) > 1 && !mode.live && !mode.reads_topic &&
+                        !tp_inputs_are_one(assembly->request);
+    return of_use ? assembly->request->memory_bytes / SHARE : 0;
+}
+
 static tp_calendar *open_calendar(const tp_operator_settings *settings, tp_error *err) {
     size_t size = 0;
     g_autofree char *holidays = NULL;
@@ -61,7 +70,8 @@ static bool start_task(tp_assembly *assembly, size_t index, tp_error *err) {
         .live = assembly->mode.live,
         .one_input = tp_inputs_are_one(request),
         .lanes = tp_pool_lanes(assembly->run.pool),
-        .memory_bytes = request->memory_bytes / request->task_count / sharers,
+        .memory_bytes =
+            (request->memory_bytes - assembly->ahead_bytes) / request->task_count / sharers,
     };
     task->op = tp_assembly_new_operator(assembly, index, &assembly->setups[index], err);
     return task->op != NULL;
@@ -118,6 +128,7 @@ bool tp_assembly_start(tp_assembly *assembly, const tp_request *request, tp_cont
     if (!tp_places_check(request, assembly->rejects_place, err) || !tp_mode_check(request, err))
         return false;
     if (assembly->mode.live && !tp_stop_on_signals(context, err)) return false;
+    assembly->ahead_bytes = count_ahead_bytes(assembly);
     for (size_t i = 0; i < request->task_count; i++)
         if (!start_task(assembly, i, err)) return tp_request_blame(request, i, err);
     return make_plan(assembly, err) && serve_metrics(assembly, err);

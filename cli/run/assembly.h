@@ -16,6 +16,7 @@ typedef struct tp_assembly {
     tp_run run;
     tp_operator_setup *setups; /* One for each task. */
     char *rejects_place;       /* NULL: none are kept or, live, they go to stderr. */
+    size_t ahead_bytes;        /* Of --memory, for the source. */
     char **file_inputs;
     tp_output_settings rejects_settings, stats_settings;
     tp_sink *stats;

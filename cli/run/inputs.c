@@ -28,6 +28,8 @@ static tp_source *open_files(const tp_assembly *assembly, tp_error *err) {
         .live = assembly->mode.live_source,
         .resumable = request->checkpoint != NULL && !assembly->mode.paced,
         .context = assembly->run.context,
+        .pool = assembly->run.pool,
+        .ahead_bytes = assembly->ahead_bytes,
         .skips = tp_assembly_skips,
         .skips_state = assembly->run.plan,
     };

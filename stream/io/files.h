@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stream/core/context.h"
+#include "stream/core/pool.h"
 #include "stream/core/source.h"
 
 typedef struct tp_files_setup {
@@ -12,6 +13,9 @@ typedef struct tp_files_setup {
     bool live;      /* Even without `follow`: files are read side by side, to their present ends. */
     bool resumable; /* Checkpoints will be taken; it is live then, too. */
     const tp_context *context;
+    /* For unpacking files before their turn. With no bytes for that, there need be no pool. */
+    tp_pool *pool;
+    size_t ahead_bytes;
     /* Whether to leave a `name=value` folder unopened. May be NULL. */
     bool (*skips)(const void *state, const tp_constant *folder);
     const void *skips_state;

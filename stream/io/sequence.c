@@ -2,7 +2,7 @@
 
 #include <sys/ioctl.h>
 
-#include "stream/io/content.h"
+#include "stream/io/ahead.h"
 #include "stream/io/names.h"
 #include "stream/io/walk.h"
 
@@ -20,6 +20,7 @@ typedef struct sequence {
     bool only_file;
     GArray *files; /* Of listed. */
     GPtrArray *inputs;
+    tp_ahead *ahead;
     GQueue lent_fds; /* Of files whose last chunk a worker may still be reading. */
     tp_track track;
     uint64_t bytes_before;
@@ -67,9 +68,19 @@ static void start_input(sequence *self, const char *member) {
     self->end = (uint64_t)status.st_size;
 }
 
+static bool take_begun_file(sequence *self) {
+    tp_begun_file file;
+    if (!tp_ahead_take(self->ahead, current(self)->path, &file)) return false;
+    self->fd = file.fd;
+    self->content = file.content;
+    start_input(self, file.member);
+    return true;
+}
+
 static tp_flow find_input(sequence *self, tp_error *err) {
     while (self->input == NULL) {
         if (self->at == self->files->len) return TP_FLOW_END;
+        if (self->content == NULL && take_begun_file(self)) break;
         if (self->content == NULL && !open_file(self, err)) return TP_FLOW_ERROR;
         const char *member;
         const tp_flow flow = tp_content_next(self->content, &member, err);
@@ -113,7 +124,7 @@ static tp_yield next(tp_source *source, tp_chunk *chunk, tp_error *err) {
     chunk->input = self->input;
     chunk->rank = MIN(self->inputs->len - 1, TP_MAX_RANK);
     flow = self->end > 0 ? lend_chunk(self, chunk)
-                         : tp_content_read(self->content, &chunk->text, TP_CHUNK_BYTES, err);
+                         : tp_ahead_read(self->ahead, self->content, &chunk->text, err);
     if (flow == TP_FLOW_ERROR) return TP_YIELD_ERROR;
     note_progress(self, flow);
     self->track.backlog = flow != TP_FLOW_WAIT;
@@ -142,6 +153,7 @@ static void retire(tp_source *source, const tp_chunk *chunk) {
 
 static void destroy(tp_source *source) {
     sequence *self = (sequence *)source;
+    tp_ahead_destroy(self->ahead);
     tp_content_destroy(self->content);
     if (self->end == 0 || self->offset < self->end) tp_close_input(self->fd);
     while (self->lent_fds.length > 0)
@@ -159,6 +171,7 @@ static bool list_file(void *state, const char *path, const struct stat *status,
     const bool regular = S_ISREG(status->st_mode);
     const listed file = {g_strdup(path), regular, regular ? (uint64_t)status->st_size : 0};
     g_array_append_val(self->files, file);
+    if (regular) tp_ahead_expect(self->ahead, file.path, file.size);
     return true;
 }
 
@@ -193,6 +206,7 @@ tp_source *tp_sequence_open(const tp_files_setup *setup, bool only_file, tp_erro
                        .files = g_array_new(FALSE, FALSE, sizeof(listed)),
                        .inputs = g_ptr_array_new_with_free_func(tp_input_destroy),
                        .fd = -1};
+    self->ahead = tp_ahead_create(&self->setup);
     const tp_walker walker = {.setup = setup, .file = list_file, .state = self};
     bool ok = true;
     for (char **path = setup->paths; ok && *path != NULL; path++) ok = tp_walk(&walker, *path, err);

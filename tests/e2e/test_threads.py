@@ -128,6 +128,8 @@ class Threads(RunningCase):
             "cat posts.jsonl --to csv",
             "tiers products.csv --memory 1M",
         )
+        one, two = (self.output("tiers", "products.csv", "--threads", n) for n in (1, 2))
+        self.assertTrue(one == two, "the results differ")
 
     def test_chunks_that_swell_after_many_light_ones(self):
         """By then jobs are handed out far ahead, and lanes must wait without getting stuck."""
