@@ -15,9 +15,10 @@ void tp_heap_bound(void) {
 }
 
 void tp_heap_hasten(size_t memory_bytes) {
+    /* An arena of a thread's own keeps its free top, which adds up past a small --memory. */
+    mallopt(M_ARENA_MAX, 1);
     /* This part of the heap is never given back. */
     if (memory_bytes < 8 * (size_t)HASTENED_BYTES) return;
-    mallopt(M_ARENA_MAX, 1);
     mallopt(M_TRIM_THRESHOLD, HASTENED_BYTES + 8 * MIB);
     mallopt(M_TOP_PAD, HASTENED_BYTES);
     char *from = (char *)sbrk(0) + MIB;
