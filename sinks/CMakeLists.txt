@@ -1,1 +1,1 @@
-tp_module(sinks USES core io kafka PACKAGES ncursesw libarchive libcjson)
+tp_module(sinks USES core io kafka PACKAGES ncursesw libarchive libisal libcjson)

@@ -60,9 +60,6 @@ static bool start(compressed *self) {
     archive_entry_set_mode(member, AE_IFREG | 0644);
     const bool ok = archive_write_set_format(archive, self->kind->format) == ARCHIVE_OK &&
                     archive_write_add_filter(archive, self->kind->filter) == ARCHIVE_OK &&
-                    /* Without a time stamp, the same rows give the same file. */
-                    (self->kind->filter != ARCHIVE_FILTER_GZIP ||
-                     archive_write_set_options(archive, "gzip:!timestamp") == ARCHIVE_OK) &&
                     archive_write_set_bytes_per_block(archive, 0) == ARCHIVE_OK &&
                     archive_write_open(archive, self, NULL, pass_on, NULL) == ARCHIVE_OK &&
                     archive_write_header(archive, member) >= ARCHIVE_WARN;
@@ -101,6 +98,7 @@ static void compressed_destroy(tp_outlet *outlet) {
 tp_outlet *tp_compressed_outlet_open(tp_outlet *inner, const char *name) {
     static const tp_outlet_type type = {compressed_write, compressed_prepare, compressed_commit,
                                         .destroy = compressed_destroy};
+    if (compression_of(name)->filter == ARCHIVE_FILTER_GZIP) return tp_gzip_outlet_open(inner);
     compressed *self = g_new(compressed, 1);
     *self = (compressed){
         {.type = &type}, inner, compression_of(name), .member_name = g_path_get_basename(name)};

@@ -35,6 +35,7 @@ tp_outlet *tp_growing_file_open(const char *path, const tp_sink_setup *setup, tp
 size_t tp_compression_suffix_size(const char *name);
 /* Compresses as the ending of `name` asks. Owns `inner`. */
 tp_outlet *tp_compressed_outlet_open(tp_outlet *inner, const char *name);
+tp_outlet *tp_gzip_outlet_open(tp_outlet *inner);
 
 /* The sink that formats rows for an outlet, which it owns. */
 tp_sink *tp_text_sink_open(tp_outlet *outlet, tp_output_format to, const tp_sink_setup *setup);

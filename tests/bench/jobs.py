@@ -22,6 +22,8 @@ ARGUMENTS = {
     "avg": ["avg"],
     "highlow": ["highlow"],
     "bars": ["bars"],
+    "short_bars": ["bars", "--window", "1s"],
+    "copy": ["cat"],
     "tags": ["tags", "--tags", "4"],
     "tiers": ["tiers"],
     "rolling": ["avg", "--window", "1h", "--every", "1s"],
@@ -67,7 +69,7 @@ class Job:
             "products": {"id": WHOLE, "name": TEXT, "maker": TEXT, "price": REAL},
             "replies": REPLY_FIELDS,
         }[data.table]
-        if data.has("json"):
+        if data.has("json") and self.work != "copy":
             unused = ("buysize", "sellsize", "size", "id")
             return {name: kind for name, kind in columns.items() if name not in unused}
         if data.has("notes"):

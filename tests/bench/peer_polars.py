@@ -82,6 +82,8 @@ class Polars:
         if self.job.work == "partitions":
             folders = pl.PartitionBy(output, key="symbol", include_key=False)
             rows.sink_csv(folders, mkdir=True, engine="streaming")
+        elif output.suffix == ".gz":
+            rows.sink_csv(output, compression="gzip", compression_level=1, engine="streaming")
         else:
             rows.sink_csv(output, engine="streaming")
 
@@ -131,10 +133,10 @@ class Polars:
             )
         )
 
-    def bars(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+    def bars(self, rows: pl.LazyFrame, seconds: int = 60) -> pl.LazyFrame:
         price = col("price")
         return (
-            rows.group_by("symbol", self.pane(60))
+            rows.group_by("symbol", self.pane(seconds))
             .agg(
                 open=price.min_by("time"),
                 high=price.max(),
@@ -147,12 +149,15 @@ class Polars:
             .sort("pane", "symbol")
             .select(
                 "symbol",
-                *edges(col("pane") * 60, 60),
+                *edges(col("pane") * seconds, seconds),
                 col("open", "high", "low", "close", "volume", "turnover"),
                 vwap=col("turnover") / col("volume"),
                 ticks="ticks",
             )
         )
+
+    def short_bars(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return self.bars(rows, 1)
 
     def tags(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return each_tag(rows).group_by("name").len().sort("len", "name", descending=[True, False])
@@ -193,5 +198,7 @@ class Polars:
     def replies(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.explode("data").unnest("data")
 
-    def partitions(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+    def copy(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows
+
+    partitions = copy

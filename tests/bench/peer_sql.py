@@ -74,13 +74,16 @@ class Sql(ABC):
                 min({low} + tradetime) AS lowest, count(*) AS ticks
             FROM {source} GROUP BY stockid, tradedate) ORDER BY tradedate, stockid"""
 
-    def bars(self, source: str) -> str:
-        return f"""SELECT symbol, {self.edges("pane * 60", 60)}, open, high, low, close, volume,
-            turnover, turnover / volume AS vwap, ticks FROM (
-            SELECT symbol, {self.pane(60)} AS pane, argMin(price, time) AS open,
+    def bars(self, source: str, seconds: int = 60) -> str:
+        return f"""SELECT symbol, {self.edges(f"pane * {seconds}", seconds)}, open, high, low,
+            close, volume, turnover, turnover / volume AS vwap, ticks FROM (
+            SELECT symbol, {self.pane(seconds)} AS pane, argMin(price, time) AS open,
                 max(price) AS high, min(price) AS low, argMax(price, time) AS close,
                 sum(size) AS volume, sum(price * size) AS turnover, count(*) AS ticks
             FROM {source} GROUP BY symbol, pane) ORDER BY pane, symbol"""
+
+    def short_bars(self, source: str) -> str:
+        return self.bars(source, 1)
 
     def tags(self, source: str) -> str:
         return f"""SELECT tag, count(*) AS freq FROM (
@@ -128,8 +131,10 @@ class Sql(ABC):
         fields = ", ".join(f"item.{name}" for name in self.job.columns)
         return f"SELECT {fields} FROM (SELECT {self.say('each', 'data')} AS item FROM {source})"
 
-    def partitions(self, source: str) -> str:
+    def copy(self, source: str) -> str:
         return f"SELECT * FROM {source}"
+
+    partitions = copy
 
 
 class DuckDB(Sql):
@@ -191,6 +196,7 @@ class ClickHouse(Sql):
         self.database = session.Session()
         self.database.query("SET session_timezone = 'UTC', enable_materialized_cte = 1")
         self.database.query("SET format_csv_null_representation = ''")
+        self.database.query("SET output_format_compression_level = 1")
 
     def source(self, path: str) -> str:
         data = self.job.data
@@ -222,6 +228,10 @@ class ClickHouse(Sql):
     def replies(self, source: str) -> str:
         """It reads files in no set order."""
         return super().replies(f"(SELECT data FROM {source} ORDER BY _file)")
+
+    def copy(self, source: str) -> str:
+        """Or the rows would come in no set order."""
+        return f"{super().copy(source)} SETTINGS parallelize_output_from_storages = 0"
 
     def run(self, path: str) -> None:
         target = f"file('{self.job.output}', CSVWithNames)"

@@ -44,6 +44,7 @@ class Versus:
     target: float
     through_pipe: bool = False
     peers: tuple[str, ...] = PEERS  # Those that can read the input.
+    output_ending: str = ""
 
     def time_tickpipe(self, bench: Bench, output: str, *options: str) -> Timing:
         path = bench.input(self.data)
@@ -55,9 +56,9 @@ class Versus:
         return bench.time(arguments, output, ["cat", path] if self.through_pipe else None)
 
     def __call__(self, bench: Bench) -> Result:
-        output = "ours/" if self.work == "partitions" else "ours.csv"
+        output = "ours/" if self.work == "partitions" else f"ours.csv{self.output_ending}"
         ours = self.time_tickpipe(bench, output)
-        theirs = bench.scratch / "theirs"
+        theirs = bench.scratch / f"theirs{self.output_ending}"
         job = Job(self.work, self.data, bench.input(self.data), theirs, self.through_pipe)
         beside, finished_s = [], []
         for name in (name for name in self.peers if name in bench.peers):
@@ -134,6 +135,9 @@ MIXED = {
     "tiers-quoted": Versus("tiers", PRODUCTS.but(quoted=1), 3),
     "2000-partitions": Versus("partitions", TRADES.but(5_000_000), 2),
     "gzip-files": Versus("avg", replace(TRADES.but(files=20), packing="gz"), 2),
+    "bars-each-second": Versus("short_bars", TRADES.but(5_000_000), 3),
+    "json-to-csv": Versus("copy", JSON_TRADES, 2),
+    "gzip-output": Versus("copy", TRADES.but(5_000_000), 2, output_ending=".gz"),
 }
 
 

@@ -237,6 +237,21 @@ class Files(SinkCase):
         self.assertEqual((self.folder / "o.tsv.zst").read_bytes()[:4], b"\x28\xb5\x2f\xfd")
         self.assertEqual(self.output("cat", "o.tsv.zst"), HEADER + MINUTE)
 
+    def test_gzip_of_any_size_is_whole_and_the_same_on_any_threads(self):
+        rng = random.Random(1)
+        for size in (2 << 17, (2 << 17) + 1, 3_000_000):
+            lines = [f"x{rng.randbytes(40).hex()},1\n" for _ in range(size // 84 - 1)]
+            text = "a,b\n" + "".join(lines)
+            text += "y" * (size - len(text) - 3) + ",1\n"
+            packed = set()
+            for threads in (1, 3):
+                self.output("cat", self.write("i.csv", text), "-o", "o.gz", "--threads", threads)
+                packed.add((self.folder / "o.gz").read_bytes())
+            self.assertEqual([gzip.decompress(each).decode() for each in packed], [text])
+        self.output("cat", "i.csv", "--where", "b=2", "--bare", "-o", "none.gz")
+        self.assertEqual((self.folder / "none.gz").read_bytes()[:2], b"\x1f\x8b")
+        self.assertEqual(gzip.decompress((self.folder / "none.gz").read_bytes()), b"")
+
     def test_a_name_that_cannot_be_honoured_is_refused(self):
         self.refuses(2, ["parquet"], "avg", "-o", "o.parquet", stdin=TICKS)
         self.refuses(2, ["live"], "avg", "--follow", "-o", "o.csv.gz", stdin=TICKS)
