@@ -66,7 +66,7 @@ class Threads(RunningCase):
 
     def test_sizes_are_judged_in_input_order_across_the_bins(self):
         """B's first sizes come before any row waits, and the rest in later chunks."""
-        for stocks, later in [(5000, 4700), (120_000, 1000)]:
+        for stocks, later, memory in [(5000, 4700, "4M"), (120_000, 1000, "4M"), (120_000, 1000, "128M")]:
             rows = [f"S{n * 7919 % stocks},1709285400,1,{n % 5}\n" for n in range(120_000)]
             for sizes, status in [
                 (range(1, 22), 1),
@@ -77,19 +77,19 @@ class Threads(RunningCase):
                 for n, size in enumerate(sizes):
                     mixed[n if n < 3 else (n - 25) * later] = f"B,1709285400,1,{size}\n"
                 self.write("in.csv", "symbol,time,price,size\n" + "".join(mixed))
-                done = self.call("bars", "in.csv", "--memory", "4M", "--threads", 3)
+                done = self.call("bars", "in.csv", "--memory", memory, "--threads", 3)
                 self.assertEqual(done.returncode, status, done.stderr)
                 self.assertEqual("in.csv: the size of 'B'" in done.stderr, status == 1)
 
     def test_a_stock_whose_sizes_are_all_in_the_bins_is_judged(self):
         """Its bin's table fits, or spills between its rows. Few stocks are binned by time."""
         rng = random.Random(2)
-        for stocks, seconds, memory in [(60_000, 1, "16M"), (60_000, 9, "1M"), (2, 50_000, "4M")]:
+        for stocks, seconds, memory in [(60_000, 1, "16M"), (60_000, 9, "1M"), (2000, 90, "1M"), (2, 50_000, "4M")]:
             times = [1709285400 + rng.randrange(seconds) for _ in range(120_000)]
             rows = [f"S{n % stocks},{time},1,{rng.randrange(9)}\n" for n, time in enumerate(times)]
             for rises, status in [(19, 0), (20, 1)]:
-                for n, size in enumerate([*range(1, rises + 2), 1]):
-                    rows[-(25 - n) * 3000] = f"B,{times[n]},1,{size}\n"
+                for n in range(rises + 1):
+                    rows[-1 - n * 4000] = f"B,{times[n]},1,{30 - n}\n"
                 self.write("in.csv", "symbol,time,price,size\n" + "".join(rows))
                 done = self.call("bars", "in.csv", "--window", "1s", "--memory", memory)
                 self.assertEqual(done.returncode, status, done.stderr)
