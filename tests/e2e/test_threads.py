@@ -56,7 +56,10 @@ class Threads(RunningCase):
             sized = "".join(f"{row},{n % 7}\n" for n, row in enumerate(rows[:40_000]))
             self.write("a.csv", "symbol,time,price,size\n" + sized)
             self.write("b.csv", "\n".join(["symbol,time,price", *rows[40_000:], ""]))
-            for line in ["bars --window 2s --tz UTC --sessions 09:00-11:00", "avg --window 4s --every 2s"]:
+            for line in [
+                "bars --window 2s --tz UTC --sessions 09:00-11:00",
+                "avg --window 4s --every 2s",
+            ]:
                 found = set()
                 for threads, memory in [(1, "1G"), (1, "2M"), (5, "2M")]:
                     more = ["--threads", threads, "--memory", memory, "--stats", "stats.json"]
@@ -66,7 +69,11 @@ class Threads(RunningCase):
 
     def test_sizes_are_judged_in_input_order_across_the_bins(self):
         """B's first sizes come before any row waits, and the rest in later chunks."""
-        for stocks, later, memory in [(5000, 4700, "4M"), (120_000, 1000, "4M"), (120_000, 1000, "128M")]:
+        for stocks, later, memory in [
+            (5000, 4700, "4M"),
+            (120_000, 1000, "4M"),
+            (120_000, 1000, "128M"),
+        ]:
             rows = [f"S{n * 7919 % stocks},1709285400,1,{n % 5}\n" for n in range(120_000)]
             for sizes, status in [
                 (range(1, 22), 1),
@@ -84,7 +91,12 @@ class Threads(RunningCase):
     def test_a_stock_whose_sizes_are_all_in_the_bins_is_judged(self):
         """Its bin's table fits, or spills between its rows. Few stocks are binned by time."""
         rng = random.Random(2)
-        for stocks, seconds, memory in [(60_000, 1, "16M"), (60_000, 9, "1M"), (2000, 90, "1M"), (2, 50_000, "4M")]:
+        for stocks, seconds, memory in [
+            (60_000, 1, "16M"),
+            (60_000, 9, "1M"),
+            (2000, 90, "1M"),
+            (2, 50_000, "4M"),
+        ]:
             times = [1709285400 + rng.randrange(seconds) for _ in range(120_000)]
             rows = [f"S{n % stocks},{time},1,{rng.randrange(9)}\n" for n, time in enumerate(times)]
             for rises, status in [(19, 0), (20, 1)]:
