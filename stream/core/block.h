@@ -43,13 +43,55 @@ TP_INLINE uint64_t tp_bytes_mask(tp_bytes bytes) {
 #endif
 }
 
-/* Which bytes of a vector equal `byte`. */
-TP_INLINE uint64_t tp_bytes_match(tp_bytes bytes, char byte) {
+/* Says yes or no of each byte of a vector, in the form that is quickest to combine with & | ~. */
+#if TP_VECTOR_BYTES == 64
+typedef __mmask64 tp_flags;
+#else
+typedef int8_t tp_flags __attribute__((vector_size(TP_VECTOR_BYTES)));
+#endif
+
+TP_INLINE tp_flags tp_flags_equal(tp_bytes bytes, char byte) {
 #if TP_VECTOR_BYTES == 64
     return _mm512_cmpeq_epi8_mask((__m512i)bytes, _mm512_set1_epi8(byte));
 #else
-    return tp_bytes_mask((tp_bytes)(bytes == (uint8_t)byte));
+    return (tp_flags)(bytes == (uint8_t)byte);
 #endif
+}
+
+/* Below `limit`, or outside ASCII. */
+TP_INLINE tp_flags tp_flags_below(tp_bytes bytes, int8_t limit) {
+#if TP_VECTOR_BYTES == 64
+    return _mm512_cmplt_epi8_mask((__m512i)bytes, _mm512_set1_epi8(limit));
+#elif TP_VECTOR_BYTES == 32
+    __m256i limits = _mm256_set1_epi8(limit);
+    __asm__("" : "+x"(limits)); /* The compiler takes two steps to compare with a constant. */
+    return (tp_flags)_mm256_cmpgt_epi8(limits, (__m256i)bytes);
+#else
+    return (tp_flags)((tp_flags)bytes < limit);
+#endif
+}
+
+TP_INLINE uint64_t tp_flags_mask(tp_flags flags) {
+#if TP_VECTOR_BYTES == 64
+    return flags;
+#else
+    return tp_bytes_mask((tp_bytes)flags);
+#endif
+}
+
+/* Adds 1 to each byte that is flagged. */
+TP_INLINE tp_bytes tp_flags_tally(tp_bytes counts, tp_flags flags) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_bytes)_mm512_mask_sub_epi8((__m512i)counts, flags, (__m512i)counts,
+                                          _mm512_set1_epi8(-1));
+#else
+    return counts - (tp_bytes)flags;
+#endif
+}
+
+/* Which bytes of a vector equal `byte`. */
+TP_INLINE uint64_t tp_bytes_match(tp_bytes bytes, char byte) {
+    return tp_flags_mask(tp_flags_equal(bytes, byte));
 }
 
 /* Which bytes of the block at `text` equal `byte`. */
@@ -124,16 +166,11 @@ TP_INLINE uint64_t tp_bytes_without(tp_bytes bytes, uint8_t bits) {
 
 /* Which bytes of a block are below `limit` or outside ASCII. */
 TP_INLINE uint64_t tp_block_below(const char *text, int8_t limit) {
-#if TP_VECTOR_BYTES == 64
-    return _mm512_cmplt_epi8_mask((__m512i)tp_bytes_load(text), _mm512_set1_epi8(limit));
-#else
-    typedef int8_t signed_bytes __attribute__((vector_size(TP_VECTOR_BYTES)));
     uint64_t mask = 0;
 #pragma GCC unroll 4
     for (int at = 0; at < TP_BLOCK_BYTES; at += TP_VECTOR_BYTES)
-        mask |= tp_bytes_mask((tp_bytes)((signed_bytes)tp_bytes_load(text + at) < limit)) << at;
+        mask |= tp_flags_mask(tp_flags_below(tp_bytes_load(text + at), limit)) << at;
     return mask;
-#endif
 }
 
 /* A block's vectors, combined by OR. */
@@ -290,6 +327,13 @@ TP_INLINE tp_words tp_words_widen(const uint32_t *numbers) {
 #endif
 }
 
+#if TP_VECTOR_BYTES == 32
+/* An int of each byte. */
+TP_INLINE tp_ints tp_ints_widen(const char *bytes) {
+    return (tp_ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)bytes));
+}
+#endif
+
 /* Gives 0 for 64 bits or more. */
 TP_INLINE tp_words tp_words_shift_up(tp_words words, tp_words bits) {
 #if TP_VECTOR_BYTES == 64
@@ -340,15 +384,24 @@ TP_INLINE tp_words tp_words_digits(tp_words digits) {
     return tp_words_multiply(fours, 10000) + (fours >> 32);
 }
 
-/* The sum of each word's bytes, which must be below 256. */
+/* The sum of each word's bytes. */
 TP_INLINE tp_words tp_words_sum_bytes(tp_words words) {
 #if TP_VECTOR_BYTES == 64
     return (tp_words)_mm512_sad_epu8((__m512i)words, _mm512_setzero_si512());
 #elif TP_VECTOR_BYTES == 32
     return (tp_words)_mm256_sad_epu8((__m256i)words, _mm256_setzero_si256());
 #else
-    return words * 0x0101010101010101 >> 56;
+    const tp_shorts pairs = ((tp_shorts)words & 0xFF) + ((tp_shorts)words >> 8);
+    const tp_words fours = (tp_words)pairs + ((tp_words)pairs >> 16);
+    return (fours + (fours >> 32)) & 0xFFFF;
 #endif
+}
+
+TP_INLINE uint64_t tp_bytes_sum(tp_bytes bytes) {
+    const tp_words sums = tp_words_sum_bytes((tp_words)bytes);
+    uint64_t sum = 0;
+    for (int lane = 0; lane < TP_VECTOR_BYTES / 8; lane++) sum += sums[lane];
+    return sum;
 }
 
 /* Entries of a table of sixteen, by the low four bits of each word. */

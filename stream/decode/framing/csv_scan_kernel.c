@@ -1,5 +1,6 @@
 /* Finding the marks and the line ends of ordinary rows. */
 #include "stream/core/lanes.h"
+#include "stream/core/positions.h"
 #include "stream/decode/framing/csv.h"
 
 /* Room for marks is made a stretch at a time, so that it follows what the text holds. */
@@ -11,8 +12,10 @@ typedef enum care { FOR_MARKS, FOR_SPACES, FOR_QUOTES, STOPPED } care;
 typedef struct scanner {
     const char *text;
     tp_dialect dialect;
-    uint32_t at;         /* The next block. */
-    size_t count, lines; /* The marks before it, and the line ends since the stretch began. */
+    uint32_t at;     /* The next block. */
+    uint64_t *marks; /* Where its mask goes; that of the block before is there too. */
+    size_t lines;    /* Line ends since the stretch began. */
+    size_t count;    /* Of the marks that are listed. */
     uint32_t *positions;
     /* Each 1 if the byte before the block is such a one. */
     uint64_t after_mark, after_edge, after_space, after_close;
@@ -67,21 +70,16 @@ TP_INLINE care scan_block(scanner *s, care taken, uint64_t within) {
     block b = {.text = s->text + s->at};
     b.ends = tp_block_match(b.text, s->dialect.newline) & within;
     b.marks = tp_block_either(b.text, s->dialect.newline, s->dialect.delimiter) & within;
-    if (taken == FOR_MARKS) {
-        if ((tp_block_below(b.text, '"' + 1) & ~b.marks) != 0) return FOR_SPACES;
-    } else {
-        const uint64_t quotes = tp_block_match(b.text, '"') & within;
-        if (taken == FOR_SPACES && quotes != 0) return FOR_QUOTES;
-        b.quotes = taken == FOR_QUOTES ? quotes : 0;
-        note_edges(s, &b, within);
-    }
+    const uint64_t quotes = tp_block_match(b.text, '"') & within;
+    if (taken == FOR_SPACES && quotes != 0) return FOR_QUOTES;
+    b.quotes = taken == FOR_QUOTES ? quotes : 0;
+    note_edges(s, &b, within);
     const uint64_t odd = taken == FOR_QUOTES ? apply_quotes(s, &b) & within : 0;
     if (G_UNLIKELY(odd != 0)) {
         b.marks &= ~odd & (odd - 1);
         b.ends &= b.marks;
     }
-    tp_mask_positions(b.marks, 12, s->at, s->positions + s->count);
-    s->count += tp_mask_count(b.marks);
+    *s->marks++ = b.marks;
     s->lines += tp_mask_count(b.ends);
     s->at += TP_BLOCK_BYTES;
     return odd != 0 ? STOPPED : taken;
@@ -92,14 +90,39 @@ TP_INLINE care scan_blocks(scanner *shared, care taken, uint32_t end) {
     care needed = taken;
     while (needed == taken && s.at + TP_BLOCK_BYTES <= end)
         needed = scan_block(&s, taken, UINT64_MAX);
-    if (taken < FOR_QUOTES) s.after_mark = s.positions[s.count - 1] + 1 == s.at;
-    if (taken < FOR_SPACES) s.after_edge = s.after_mark;
+    if (taken < FOR_QUOTES) s.after_mark = s.marks[-1] >> 63;
     *shared = s;
     return needed;
 }
 
+/* Takes several blocks at a time, for as long as they have nothing but marks to look out for. */
+static care scan_for_marks(scanner *s, uint32_t end) {
+    enum { STEP = 16 * TP_BLOCK_BYTES };
+    const tp_dialect dialect = s->dialect;
+    for (; s->at + STEP <= end; s->at += STEP, s->marks += STEP / TP_BLOCK_BYTES) {
+        const char *text = s->text + s->at;
+        char *masks = (char *)s->marks;
+        tp_bytes lines = {0};
+        tp_flags others = {0};
+#pragma GCC unroll 4
+        for (size_t at = 0; at < STEP / 8; at += TP_VECTOR_BYTES / 8) {
+            const tp_bytes bytes = tp_bytes_load(text + 8 * at);
+            const tp_flags ends = tp_flags_equal(bytes, dialect.newline);
+            const tp_flags marks = ends | tp_flags_equal(bytes, dialect.delimiter);
+            const uint64_t mask = tp_flags_mask(marks);
+            memcpy(masks + at, &mask, TP_VECTOR_BYTES / 8);
+            others |= tp_flags_below(bytes, '"' + 1) & ~marks;
+            lines = tp_flags_tally(lines, ends);
+        }
+        if (tp_flags_mask(others) != 0) break;
+        s->lines += tp_bytes_sum(lines);
+    }
+    s->after_edge = s->after_mark = s->marks[-1] >> 63;
+    return s->at == end ? FOR_MARKS : FOR_SPACES;
+}
+
 static care scan_stretch(scanner *s, care needed, uint32_t end) {
-    if (needed == FOR_MARKS) needed = scan_blocks(s, FOR_MARKS, end);
+    if (needed == FOR_MARKS) needed = scan_for_marks(s, end);
     if (needed == FOR_SPACES) needed = scan_blocks(s, FOR_SPACES, end);
     if (needed == FOR_QUOTES) needed = scan_blocks(s, FOR_QUOTES, end);
     if (needed == STOPPED || s->at == end) return needed;
@@ -156,7 +179,14 @@ bool TP_PER_TARGET(tp_csv_scan)(tp_frame *frame, tp_dialect dialect, uint32_t un
         s.positions = (uint32_t *)frame->entries.data;
         s.lines = 0;
         const size_t first_mark = s.count;
-        needed = scan_stretch(&s, needed, MIN(until, s.at + STRETCH_BYTES));
+        const uint32_t begin = s.at;
+        uint64_t masks[1 + STRETCH_BYTES / TP_BLOCK_BYTES];
+        masks[0] = (uint64_t)(s.positions[first_mark - 1] + 1 == begin) << 63;
+        s.marks = masks + 1;
+        needed = scan_stretch(&s, needed, MIN(until, begin + STRETCH_BYTES));
+        s.count = (size_t)(tp_masks_positions(masks + 1, (s.at - begin) / TP_BLOCK_BYTES, 12, begin,
+                                              s.positions + first_mark) -
+                           s.positions);
         frame->entries.size = s.count * sizeof(uint32_t);
         list_rows(&s, first_mark, frame);
     }

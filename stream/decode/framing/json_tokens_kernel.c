@@ -1,6 +1,7 @@
 /* Finds and checks tokens with masks. The masks of a piece are stored first, so that the rules can
  * be worked on several blocks at once, one in each lane of a vector. */
 #include "stream/core/lanes.h"
+#include "stream/core/positions.h"
 #include "stream/decode/framing/json.h"
 
 enum { PIECE_BLOCKS = TP_JSON_PIECE_BYTES / TP_BLOCK_BYTES };
@@ -220,15 +221,6 @@ TP_INLINE bool apply_rules(tp_json_tokens *tokens, piece *p, bool has_escapes) {
     return has_bits(any);
 }
 
-TP_INLINE uint32_t *list_bits(const uint64_t *masks, uint32_t blocks, uint32_t at, uint32_t *out) {
-    for (uint32_t i = 0; i < blocks; i++, at += TP_BLOCK_BYTES) {
-        const uint64_t mask = masks[i];
-        tp_mask_positions(mask, 8, at, out);
-        out += tp_mask_count(mask);
-    }
-    return out;
-}
-
 TP_INLINE bool is_bare(char byte) {
     const uint8_t kinds = token_coding.by_high[(uint8_t)byte >> 4] & token_coding.by_low[byte & 15];
     return (kinds & (LETTER | DIGIT | MARK_2)) != 0;
@@ -258,9 +250,9 @@ static uint32_t find_fault(const tp_json_tokens *tokens, const piece *p) {
         const tp_words faults = tp_words_load(p->faults + i);
         if (!has_bits(faults | tp_words_load(p->words + i))) continue;
         uint32_t found[(TP_LANES + 2) * TP_BLOCK_BYTES], fault = tokens->size;
-        if (has_bits(faults) && list_bits(p->faults + i, TP_LANES, at, found) > found)
+        if (has_bits(faults) && tp_masks_positions(p->faults + i, TP_LANES, 8, at, found) > found)
             fault = MIN(fault, found[0]);
-        const uint32_t *end = list_bits(p->words + i, TP_LANES, at, found);
+        const uint32_t *end = tp_masks_positions(p->words + i, TP_LANES, 8, at, found);
         for (const uint32_t *word = found; word < end && *word < fault; word++)
             if (!is_sound_word(tokens->text + *word, *word == 0)) return *word;
         if (fault < tokens->size) return fault;
@@ -287,7 +279,7 @@ void TP_PER_TARGET(tp_json_read_tokens)(tp_json_tokens *tokens) {
     if (tokens->tidy >= tokens->read && all.spaces == 0 && !has_escapes)
         tokens->tidy = MAX(tokens->tidy, MIN(tokens->ascii, MIN(fault, tokens->read + size)));
 
-    uint32_t *end = list_bits(p.ends, p.blocks, tokens->read, tokens->ends + kept);
+    uint32_t *end = tp_masks_positions(p.ends, p.blocks, 8, tokens->read, tokens->ends + kept);
     while (end > tokens->ends && end[-1] >= fault) end--;
     *end = tokens->size;
     tokens->first = 0;
