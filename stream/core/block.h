@@ -302,6 +302,22 @@ TP_INLINE uint64_t tp_words_equal(tp_words a, tp_words b) {
 #endif
 }
 
+/* A word from each of the places. */
+TP_INLINE tp_words tp_words_load_each(const void *const *places) {
+#define TP_WORD_AT(lane) tp_load64(places[lane])
+#if TP_VECTOR_BYTES == 64
+    return (tp_words){TP_WORD_AT(0), TP_WORD_AT(1), TP_WORD_AT(2), TP_WORD_AT(3),
+                      TP_WORD_AT(4), TP_WORD_AT(5), TP_WORD_AT(6), TP_WORD_AT(7)};
+#elif TP_VECTOR_BYTES == 32
+    /* A load can fill all lanes at no cost, and blending is quicker than inserting. */
+#define TP_SPREAD(lane) _mm256_set1_epi64x((int64_t)TP_WORD_AT(lane))
+    return (tp_words)_mm256_blend_epi32(_mm256_blend_epi32(TP_SPREAD(0), TP_SPREAD(1), 0x0C),
+                                        _mm256_blend_epi32(TP_SPREAD(2), TP_SPREAD(3), 0xC0), 0xF0);
+#else
+    return (tp_words){TP_WORD_AT(0), TP_WORD_AT(1)};
+#endif
+}
+
 /* Two words from each of the places. */
 TP_INLINE tp_words tp_words_load_pairs(const void *const *places) {
 #if TP_VECTOR_BYTES == 64
@@ -342,6 +358,26 @@ TP_INLINE tp_words tp_words_shift_up(tp_words words, tp_words bits) {
     return (tp_words)_mm256_sllv_epi64((__m256i)words, (__m256i)bits);
 #else
     return words << (bits & 63) & (tp_words)(bits < 64);
+#endif
+}
+
+/* Gives 0 for 64 bits or more. */
+TP_INLINE tp_words tp_words_shift_down(tp_words words, tp_words bits) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_srlv_epi64((__m512i)words, (__m512i)bits);
+#elif TP_VECTOR_BYTES == 32
+    return (tp_words)_mm256_srlv_epi64((__m256i)words, (__m256i)bits);
+#else
+    return words >> (bits & 63) & (tp_words)(bits < 64);
+#endif
+}
+
+/* Not 0 in each byte that is above its limit, both taken as unsigned. */
+TP_INLINE tp_words tp_words_excess(tp_words bytes, tp_words limits) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_words)_mm512_subs_epu8((__m512i)bytes, (__m512i)limits);
+#else
+    return (tp_words)tp_near_excess((tp_near)bytes, (tp_near)limits);
 #endif
 }
 
@@ -405,13 +441,15 @@ TP_INLINE uint64_t tp_bytes_sum(tp_bytes bytes) {
 }
 
 /* Entries of a table of sixteen, by the low four bits of each word. */
-TP_INLINE tp_words tp_words_look_up(const uint64_t *table, tp_words numbers) {
+TP_INLINE tp_words tp_words_look_up(const uint64_t *table, const tp_words *numbers) {
 #if TP_VECTOR_BYTES == 64
-    return (tp_words)_mm512_permutex2var_epi64(_mm512_loadu_si512(table), (__m512i)numbers,
+    return (tp_words)_mm512_permutex2var_epi64(_mm512_loadu_si512(table), (__m512i)*numbers,
                                                _mm512_loadu_si512(table + 8));
 #else
-    for (int lane = 0; lane < TP_VECTOR_BYTES / 8; lane++)
-        numbers[lane] = table[numbers[lane] & 15];
-    return numbers;
+    const void *entries[TP_VECTOR_BYTES / 8];
+#pragma GCC unroll 4
+    for (size_t lane = 0; lane < G_N_ELEMENTS(entries); lane++)
+        entries[lane] = &table[((const uint8_t *)numbers)[8 * lane] & 15];
+    return tp_words_load_each(entries);
 #endif
 }

@@ -14,7 +14,7 @@ typedef struct probes {
 TP_INLINE void add_probes(tp_words first, tp_words second, size_t row, probes *sought,
                           uint64_t *hashes) {
     tp_words_store_pairs(sought->words[row], first, second);
-    tp_words_store(hashes + row, TP_KEY_HASH(tp_words_multiply, first, second));
+    tp_words_store(hashes + row, tp_words_reorder(TP_KEY_HASH(tp_words_multiply, first, second)));
 }
 
 /* The rows that do not fill a vector get only their hashes. */

@@ -15,6 +15,19 @@ enum { TP_LANES = TP_VECTOR_BYTES / 8 };
 #define TP_EACH_LANE(of) of(0), of(1)
 #endif
 
+/* The row that a lane holds of cells and other pairs of words, and the other way round. AVX2 is
+ * slow to move words between the halves of a vector, so there the middle two trade places. */
+#if TP_VECTOR_BYTES == 32
+#define TP_ROW_OF(lane) ((lane) / 2 + (lane) % 2 * 2)
+#else
+#define TP_ROW_OF(lane) (lane)
+#endif
+
+/* From the order of rows to that of lanes, or back. */
+TP_INLINE tp_words tp_words_reorder(tp_words words) {
+    return __builtin_shufflevector(words, words, TP_EACH_LANE(TP_ROW_OF));
+}
+
 TP_INLINE tp_words tp_words_all(uint64_t value) { return (tp_words){0} + value; }
 TP_INLINE tp_words tp_words_load(const void *from) { return (tp_words)tp_bytes_load(from); }
 TP_INLINE void tp_words_store(void *to, tp_words words) { memcpy(to, &words, sizeof words); }
@@ -23,7 +36,11 @@ TP_INLINE void tp_words_store(void *to, tp_words words) { memcpy(to, &words, siz
 TP_INLINE bool tp_words_any(tp_words flags) { return tp_bytes_mask((tp_bytes)flags) != 0; }
 
 TP_INLINE bool tp_words_none(tp_words words) {
+#if TP_VECTOR_BYTES == TP_NEAR_BYTES
+    return tp_near_is_zero((tp_near)words);
+#else
     return tp_words_equal(words, (tp_words){0}) == (1 << TP_LANES) - 1;
+#endif
 }
 
 /* All ones where a lane, taken as signed, is greater. */
@@ -61,8 +78,8 @@ TP_INLINE tp_bytes tp_words_spread_digits(tp_words numbers) {
 
 /* Writes TP_LANES pairs of words, such as cells or decimals. */
 TP_INLINE void tp_words_store_pairs(void *to, tp_words first, tp_words second) {
-#define TP_LOW_PAIRS(lane) ((lane) / 2 + (lane) % 2 * TP_LANES)
-#define TP_HIGH_PAIRS(lane) (TP_LOW_PAIRS(lane) + TP_LANES / 2)
+#define TP_LOW_PAIRS(lane) (TP_ROW_OF((lane) / 2) + (lane) % 2 * TP_LANES)
+#define TP_HIGH_PAIRS(lane) TP_LOW_PAIRS((lane) + TP_LANES)
     tp_words_store(to, __builtin_shufflevector(first, second, TP_EACH_LANE(TP_LOW_PAIRS)));
     tp_words_store((char *)to + TP_VECTOR_BYTES,
                    __builtin_shufflevector(first, second, TP_EACH_LANE(TP_HIGH_PAIRS)));
@@ -74,8 +91,8 @@ typedef struct tp_word_pairs {
 
 /* Reads what that writes. */
 TP_INLINE tp_word_pairs tp_words_split_pairs(const void *from) {
-#define TP_EVEN(lane) (2 * (lane))
-#define TP_ODD(lane) (2 * (lane) + 1)
+#define TP_EVEN(lane) (2 * TP_ROW_OF(lane))
+#define TP_ODD(lane) (TP_EVEN(lane) + 1)
     const tp_words low = tp_words_load(from);
     const tp_words high = tp_words_load((const char *)from + TP_VECTOR_BYTES);
     return (tp_word_pairs){__builtin_shufflevector(low, high, TP_EACH_LANE(TP_EVEN)),
@@ -89,10 +106,9 @@ TP_INLINE tp_words tp_cells_sizes(const tp_cell *cells) {
 
 /* The eight bytes at `at` from the start, or from the end, of each cell. */
 TP_INLINE tp_words tp_cells_words(const tp_cell *cells, bool from_end, int32_t at) {
-#define TP_FROM_START(lane) tp_load64(cells[lane].data + at)
-#define TP_FROM_END(lane) tp_load64(cells[lane].data + cells[lane].size + at)
-    return from_end ? (tp_words){TP_EACH_LANE(TP_FROM_END)}
-                    : (tp_words){TP_EACH_LANE(TP_FROM_START)};
+#define TP_PLACE(lane)                                                                             \
+    (cells[TP_ROW_OF(lane)].data + (from_end ? cells[TP_ROW_OF(lane)].size : 0) + at)
+    return tp_words_load_each((const void *[]){TP_EACH_LANE(TP_PLACE)});
 }
 
 /* The same cells, but the compiler loads their fields again rather than keep all in registers. */

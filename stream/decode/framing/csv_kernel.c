@@ -73,10 +73,10 @@ TP_INLINE void put_cell(const char *text, const uint32_t *around, uint64_t label
     memcpy((char *)out + offsetof(tp_cell, size), &rest, sizeof rest);
 }
 
-TP_INLINE void put_cells(const char *text, tp_words before, tp_words after, tp_words labels,
-                         tp_cell *out) {
-    const tp_words begins = (before + 1) & UINT32_MAX;
-    tp_words_store_pairs(out, begins + (uintptr_t)text, (after - begins) | labels);
+/* Each lane has the two marks `around` a cell. */
+TP_INLINE void put_cells(const char *text, tp_words around, tp_words labels, tp_cell *out) {
+    const tp_words begins = (around + 1) & UINT32_MAX;
+    tp_words_store_pairs(out, begins + (uintptr_t)text, ((around >> 32) - begins) | labels);
 }
 
 /* If the rows are `even`, one follows the other and each has just its width. */
@@ -86,11 +86,12 @@ TP_INLINE size_t gather_vectors(tp_csv_rows rows, bool even, const uint32_t *mar
     const size_t width = rows.width;
     const uint32_t *next = marks + rows.firsts[0];
     size_t row = 0;
-#define TWO_MARKS(lane) tp_load64(even ? next + (lane)*width : marks + rows.firsts[row + (lane)])
-    for (; row + TP_LANES <= rows.count; row += TP_LANES, next += even ? TP_LANES * width : 0) {
-        const tp_words both = {TP_EACH_LANE(TWO_MARKS)};
-        put_cells(text, both, both >> 32, tp_words_all(label), out + row);
-    }
+#define AROUND(lane)                                                                               \
+    (even ? next + TP_ROW_OF(lane) * width : marks + rows.firsts[row + TP_ROW_OF(lane)])
+#pragma GCC unroll 2
+    for (; row + TP_LANES <= rows.count; row += TP_LANES, next += even ? TP_LANES * width : 0)
+        put_cells(text, tp_words_load_each((const void *[]){TP_EACH_LANE(AROUND)}),
+                  tp_words_all(label), out + row);
     return row;
 }
 
@@ -112,8 +113,10 @@ static void gather_neighbours(tp_csv_rows rows, size_t row_count, const tp_cell 
     for (size_t row = 0; row < row_count; row++, out += count) {
         const uint32_t *around = marks + rows.firsts[row];
         for (size_t i = 0; i < count; i += TP_LANES)
-            put_cells(text, tp_words_widen(around + i), tp_words_widen(around + i + 1),
-                      tp_words_split_pairs(models + i).second >> 32 << 32, out + i);
+            put_cells(
+                text,
+                tp_words_reorder(tp_words_widen(around + i) | tp_words_widen(around + i + 1) << 32),
+                tp_words_split_pairs(models + i).second >> 32 << 32, out + i);
     }
 }
 

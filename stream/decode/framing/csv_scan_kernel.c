@@ -136,7 +136,7 @@ static bool list_even_rows(const scanner *s, size_t rows, uint32_t *firsts, uint
     const size_t last = firsts[-1], cells = last - firsts[-2];
     if (rows < TP_LANES || last + rows * cells >= s->count) return false;
 #define STEPS(lane) (uint32_t)((lane)*cells)
-#define AT_LINE_END(lane) tp_load64(text + ends[(lane)*cells])
+#define AT_LINE_END(lane) (text + ends[(lane)*cells])
     const char *text = s->text;
     const numbers steps = {TP_EACH_LANE(STEPS)};
     const uint64_t newline = (uint8_t)s->dialect.newline;
@@ -144,7 +144,7 @@ static bool list_even_rows(const scanner *s, size_t rows, uint32_t *firsts, uint
     for (size_t next = 0; next < rows; next += TP_LANES) {
         const size_t row = MIN(next, rows - TP_LANES), first = last + (row + 1) * cells;
         const uint32_t *ends = s->positions + first;
-        const tp_words words = {TP_EACH_LANE(AT_LINE_END)};
+        const tp_words words = tp_words_load_each((const void *[]){TP_EACH_LANE(AT_LINE_END)});
         const numbers found = steps + (uint32_t)first;
         wrong |= words ^ newline;
         tp_words_store(starts + row, words >> 8);

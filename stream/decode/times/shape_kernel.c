@@ -74,40 +74,62 @@ TP_INLINE tp_words work_out_midnight(const tp_time_shape *shape, const tp_words 
     return tp_words_multiply(days, TP_DAY >> 16) << 16;
 }
 
-static void add_dates(const tp_time_shape *restrict shape, rows *restrict some) {
-    const tp_cell *cells = shape->date_is_apart ? some->cells.date : some->cells.time;
-    tp_words any = {0};
-    for (size_t i = 0; shape->date_is_apart && i < some->vectors; i++)
-        some->bad[i] |= (tp_words)(tp_cells_sizes(cells + i * TP_LANES) != shape->date_size);
-    tp_words text[MOST_VECTORS][TP_DATE_WORDS];
-    for (uint32_t word = 0; word < shape->date_words; word++) {
-        const tp_word_rule rule = shape->model_date[word];
-        for (size_t i = 0; i < some->vectors; i++) {
-            text[i][word] = words_at((place){cells, false, rule.at}, i);
-            any |= (text[i][word] ^ rule.text) & rule.keep;
-        }
-    }
-    if (tp_words_none(any)) {
-        for (size_t i = 0; i < some->vectors; i++) some->ns[i] += (uint64_t)shape->midnight_ns;
-    } else if (shape->month_at != 0) {
-        for (size_t i = 0; i < some->vectors; i++)
-            some->ns[i] += work_out_midnight(shape, text[i], &some->bad[i]);
-    } else {
-        for (size_t i = 0; i < some->vectors; i++) {
-            for (uint32_t word = 0; word < shape->date_words; word++)
-                apply(&shape->model_date[word], text[i][word], ALL_BYTES, &some->bad[i]);
-            some->ns[i] += (uint64_t)shape->midnight_ns;
-        }
-    }
+TP_INLINE bool all_have_size(const tp_cell *cells, size_t vectors, uint32_t size) {
+    const tp_words sizes = tp_words_all(size);
+    tp_words unlike = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < vectors; i++)
+        unlike |= tp_words_split_pairs(cells + i * TP_LANES).second ^ sizes;
+    return tp_words_none(unlike & UINT32_MAX);
 }
 
+static bool all_have_model_date(const tp_time_shape *shape, const tp_cell *cells, size_t vectors) {
+    for (uint32_t word = 0; word < shape->date_words; word++) {
+        const tp_word_rule rule = shape->model_date[word];
+        tp_words unlike = {0};
+#pragma GCC unroll 2
+        for (size_t i = 0; i < vectors; i++)
+            unlike |= words_at((place){cells, false, rule.at}, i) ^ rule.text;
+        if (!tp_words_none(unlike & rule.keep)) return false;
+    }
+    return true;
+}
+
+/* Returns what is still to be added to all. */
+static int64_t add_dates(const tp_time_shape *restrict shape, rows *restrict some) {
+    const tp_cell *cells = shape->date_is_apart ? some->cells.date : some->cells.time;
+    if (shape->date_is_apart && !all_have_size(cells, some->vectors, shape->date_size))
+        for (size_t i = 0; i < some->vectors; i++)
+            some->bad[i] |= (tp_words)(tp_cells_sizes(cells + i * TP_LANES) != shape->date_size);
+    /* The last rows tell soonest whether dates differ. */
+    if (all_have_model_date(shape, cells + (some->vectors - 1) * TP_LANES, 1) &&
+        all_have_model_date(shape, cells, some->vectors - 1))
+        return shape->midnight_ns;
+    tp_words text[MOST_VECTORS][TP_DATE_WORDS];
+    for (uint32_t word = 0; word < shape->date_words; word++)
+        for (size_t i = 0; i < some->vectors; i++)
+            text[i][word] = words_at((place){cells, false, shape->model_date[word].at}, i);
+    if (shape->month_at != 0) {
+        for (size_t i = 0; i < some->vectors; i++)
+            some->ns[i] += work_out_midnight(shape, text[i], &some->bad[i]);
+        return 0;
+    }
+    for (size_t i = 0; i < some->vectors; i++)
+        for (uint32_t word = 0; word < shape->date_words; word++)
+            apply(&shape->model_date[word], text[i][word], ALL_BYTES, &some->bad[i]);
+    return shape->midnight_ns;
+}
+
+/* Also starts `bad` and `ns`. */
 static void check_sizes(const tp_time_shape *restrict shape, rows *restrict some) {
     const uint64_t first = some->cells.time[0].size;
     tp_words uneven = {0};
+#pragma GCC unroll 2
     for (size_t i = 0; i < some->vectors; i++) {
         const tp_words sizes = tp_cells_sizes(some->cells.time + i * TP_LANES);
         some->sizes[i] = sizes;
         some->bad[i] = outside(sizes, shape->least_size, shape->most_size);
+        some->ns[i] = (tp_words){0};
         uneven |= sizes ^ first;
     }
     some->even = tp_words_none(uneven);
@@ -160,12 +182,9 @@ TP_INLINE void add_seconds(const tp_time_shape *shape, rows *some, size_t i, tp_
     some->bad[i] |= bad | outside(ns, (uint64_t)shape->from_ns, (uint64_t)shape->until_ns - 1);
 }
 
-static void add_clocks(const tp_time_shape *restrict shape, rows *restrict some) {
-    const place where = place_in_time(some, shape->from_end, shape->clock.at);
+TP_INLINE void add_clocks_at(const tp_time_shape *restrict shape, rows *restrict some, place where,
+                             bool may_lose_zeros, bool half_day) {
     const bool colons = shape->kind == TP_CLOCK_COLONS;
-    const bool may_lose_zeros =
-        !colons && (shape->lost_zeros > 0 ||
-                    (shape->from_end && (!some->even || some->sizes[0][0] != shape->most_size)));
     /* What each digit is worth within its pair of bytes, and each pair in seconds. */
     const uint64_t worths = colons ? 0x010A00010A00010A : 0x0000010A010A010A;
     const uint64_t seconds_of = colons ? 0x0001003C003C0E10 : 0x00000001003C0E10;
@@ -182,12 +201,24 @@ static void add_clocks(const tp_time_shape *restrict shape, rows *restrict some)
         const tp_words halves =
             tp_words_weigh(apply(&shape->clock, text, keep, &bad), worths, seconds_of);
         tp_words seconds = (halves & UINT32_MAX) + (halves >> 32);
-        if (shape->half_day) {
+        if (half_day) {
             bad |= above(seconds, 13 * 3600 - 1);
             seconds += shape->afternoon_hours * 3600 - (above(seconds, 12 * 3600 - 1) & 12 * 3600);
         }
         add_seconds(shape, some, i, seconds, bad);
     }
+}
+
+static void add_clocks(const tp_time_shape *restrict shape, rows *restrict some) {
+    const place where = place_in_time(some, shape->from_end, shape->clock.at);
+    const bool may_lose_zeros =
+        shape->kind != TP_CLOCK_COLONS &&
+        (shape->lost_zeros > 0 ||
+         (shape->from_end && (!some->even || some->sizes[0][0] != shape->most_size)));
+    if (!where.from_end && !may_lose_zeros && !shape->half_day)
+        add_clocks_at(shape, some, where, false, false);
+    else
+        add_clocks_at(shape, some, where, may_lose_zeros, shape->half_day);
 }
 
 static void add_counts(const tp_time_shape *restrict shape, rows *restrict some) {
@@ -217,25 +248,27 @@ static bool read_rows(const tp_time_shape *restrict shape, tp_time_cells cells, 
     some.vectors = vectors;
     check_sizes(shape, &some);
     if (shape->suffix.keep != 0) check_suffixes(&shape->suffix, &some);
-    if (may_have_fractions(shape, &some))
-        read_fractions(shape, &some);
-    else
-        memset(some.ns, 0, sizeof some.ns);
+    if (may_have_fractions(shape, &some)) read_fractions(shape, &some);
     if (cells.millis != NULL) add_millis(&some);
     if (shape->kind == TP_CLOCK_COLONS || shape->kind == TP_CLOCK_PACKED)
         add_clocks(shape, &some);
     else if (shape->kind != TP_CLOCK_ABSENT)
         add_counts(shape, &some);
-    add_dates(shape, &some);
+    const uint64_t rest_ns = (uint64_t)add_dates(shape, &some) + (uint64_t)shape->shift_ns;
     tp_words any = {0};
+#pragma GCC unroll 2
     for (size_t i = 0; i < vectors; i++) {
-        const tp_words failed = (tp_words)((some.bad[i] & TOP_BITS) != 0);
         any |= some.bad[i];
-        tp_words_store(times + row + i * TP_LANES,
-                       tp_words_pick(failed, tp_words_all((uint64_t)TP_NO_TIME),
-                                     some.ns[i] + (uint64_t)shape->shift_ns));
+        tp_words_store(times + row + i * TP_LANES, tp_words_reorder(some.ns[i] + rest_ns));
     }
-    return tp_words_any(any);
+    if (G_LIKELY(!tp_words_any(any))) return false;
+    for (size_t i = 0; i < vectors; i++) {
+        int64_t *to = times + row + i * TP_LANES;
+        const tp_words failed = tp_words_reorder((tp_words)((some.bad[i] & TOP_BITS) != 0));
+        tp_words_store(
+            to, tp_words_pick(failed, tp_words_all((uint64_t)TP_NO_TIME), tp_words_load(to)));
+    }
+    return true;
 }
 
 bool TP_PER_TARGET(tp_time_shape_read)(const tp_time_shape *shape, tp_time_cells cells,
