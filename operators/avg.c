@@ -31,6 +31,7 @@ static uint32_t tally_add(void *const *tallies, const tp_batch *batch, uint32_t 
                           uint32_t until, uint16_t *filling) {
     const __int128 one_tick = (__int128)1 << COUNT_SHIFT | (__int128)1 << PRICE_BITS;
     uint32_t filled = 0;
+#pragma GCC unroll 4
     for (size_t row = from; row < until; row++) {
         __int128 *tally = tallies[row];
         if (G_UNLIKELY(__builtin_add_overflow(*tally, batch->price[row] + one_tick, tally)))

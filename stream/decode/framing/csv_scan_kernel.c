@@ -131,7 +131,8 @@ static care scan_stretch(scanner *s, care needed, uint32_t end) {
 
 /* Lists `rows` on the guess that each is as wide as the last that is listed. If each then ends
  * with a line end, there can be none in between. */
-static bool list_even_rows(const scanner *s, size_t rows, uint32_t *firsts, uint64_t *starts) {
+G_GNUC_NO_INLINE static bool list_even_rows(const scanner *s, size_t rows, uint32_t *firsts,
+                                            uint64_t *starts) {
     typedef uint32_t numbers __attribute__((vector_size(TP_VECTOR_BYTES / 2)));
     const size_t last = firsts[-1], cells = last - firsts[-2];
     if (rows < TP_LANES || last + rows * cells >= s->count) return false;
@@ -140,10 +141,11 @@ static bool list_even_rows(const scanner *s, size_t rows, uint32_t *firsts, uint
     const char *text = s->text;
     const numbers steps = {TP_EACH_LANE(STEPS)};
     const uint64_t newline = (uint8_t)s->dialect.newline;
+    const uint32_t *positions = s->positions;
     tp_words wrong = {0};
     for (size_t next = 0; next < rows; next += TP_LANES) {
         const size_t row = MIN(next, rows - TP_LANES), first = last + (row + 1) * cells;
-        const uint32_t *ends = s->positions + first;
+        const uint32_t *ends = positions + first;
         const tp_words words = tp_words_load_each((const void *[]){TP_EACH_LANE(AT_LINE_END)});
         const numbers found = steps + (uint32_t)first;
         wrong |= words ^ newline;

@@ -69,14 +69,14 @@ typedef struct piece {
     uint32_t blocks;
 } piece;
 
-/* All the bytes, all their kinds and all the masks of spaces, combined by OR. */
+/* All the bytes, all their kinds and all the flags of spaces, combined by OR. */
 typedef struct mixture {
     tp_bytes bytes, kinds;
-    uint64_t spaces;
+    tp_flags spaces;
 } mixture;
 
 TP_INLINE mixture encode(const piece *p, const coding *code, planes *out) {
-    mixture all = {{0}, {0}, 0};
+    mixture all = {0};
     const char *text = p->text;
     const uint32_t blocks = p->blocks;
 #pragma GCC unroll 2
@@ -90,7 +90,7 @@ TP_INLINE mixture encode(const piece *p, const coding *code, planes *out) {
         }
         all.bytes |= bytes;
         all.kinds |= kinds;
-        all.spaces |= tp_bytes_match(bytes, ' ');
+        all.spaces |= tp_flags_equal(bytes, ' ');
     }
     for (uint32_t i = blocks; i % TP_LANES != 0; i++)
         out->lacking[0][i] = out->lacking[1][i] = out->lacking[2][i] = UINT64_MAX;
@@ -276,7 +276,7 @@ void TP_PER_TARGET(tp_json_read_tokens)(tp_json_tokens *tokens) {
     const bool may_have_fault =
         has_escapes ? apply_rules(tokens, &p, true) : apply_rules(tokens, &p, false);
     const uint32_t fault = may_have_fault ? find_fault(tokens, &p) : tokens->size;
-    if (tokens->tidy >= tokens->read && all.spaces == 0 && !has_escapes)
+    if (tokens->tidy >= tokens->read && tp_flags_mask(all.spaces) == 0 && !has_escapes)
         tokens->tidy = MAX(tokens->tidy, MIN(tokens->ascii, MIN(fault, tokens->read + size)));
 
     uint32_t *end = tp_masks_positions(p.ends, p.blocks, 8, tokens->read, tokens->ends + kept);

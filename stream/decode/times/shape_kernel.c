@@ -124,12 +124,14 @@ static int64_t add_dates(const tp_time_shape *restrict shape, rows *restrict som
 static void check_sizes(const tp_time_shape *restrict shape, rows *restrict some) {
     const uint64_t first = some->cells.time[0].size;
     tp_words uneven = {0};
+    uint64_t zero = 0;
+    __asm__("" : "+r"(zero)); /* Or `ns` is cleared by a string instruction, which is slower. */
 #pragma GCC unroll 2
     for (size_t i = 0; i < some->vectors; i++) {
         const tp_words sizes = tp_cells_sizes(some->cells.time + i * TP_LANES);
         some->sizes[i] = sizes;
         some->bad[i] = outside(sizes, shape->least_size, shape->most_size);
-        some->ns[i] = (tp_words){0};
+        some->ns[i] = tp_words_all(zero);
         uneven |= sizes ^ first;
     }
     some->even = tp_words_none(uneven);
