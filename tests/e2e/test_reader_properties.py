@@ -77,6 +77,18 @@ class Properties(Case):
                 self.assert_rows(read, rows)
                 self.assertEqual(json.loads(self.read("bad.jsonl"))["line"], bad_line)
 
+    def test_cells_are_found_however_thickly_the_separators_stand(self):
+        rng = random.Random(3)
+        rows = []
+        for _ in range(300):
+            sizes = rng.choice([[0], [0, 1], [1, 2], [3], [2, 7], [0, 0, 0, 40], [31], [200]])
+            for _ in range(rng.choice([1, 5, 40])):
+                rows.append(["r", *(str(n % 10) * rng.choice(sizes) for n in range(39))])
+        names = [f"c{n}" for n in range(40)]
+        self.write("in.csv", "".join(",".join(row) + "\n" for row in [names, *rows]))
+        for got in self.each_run("cat", "in.csv", "--bare", "--select", ",".join(names[::-1])):
+            self.assert_rows([line.split(",")[::-1] for line in got.splitlines()], rows)
+
     def test_rare_oddities_are_seen_wherever_they_fall(self):
         oddities = [
             (" A,2024-03-01,1\n", 1, 0),
@@ -90,12 +102,12 @@ class Properties(Case):
         names, total, good, bad = [], 0, 0, 0
         for shift in range(64):
             for text, price, rejected in oddities:
-                # The last price's zeros move the oddity along its block.
-                before = "A,2024-03-01,1\n" * 40 + f"A,2024-03-01,{'0' * shift}1\n"
-                after = "A,2024-03-01,1\n" * 40
+                # The last price's zeros move the oddity over the end of the first KiB.
+                before = "A,2024-03-01,1\n" * 64 + f"A,2024-03-01,{'0' * shift}1\n"
+                after = "A,2024-03-01,1\n" * 80
                 names.append(f"in/{len(names)}.csv")
                 self.write(names[-1], "symbol,time,price\n" + before + text + after)
-                total, good, bad = total + 81 + price, good + 81 + (price > 0), bad + rejected
+                total, good, bad = total + 145 + price, good + 145 + (price > 0), bad + rejected
         mean = (Decimal(total) / good).quantize(Decimal("1e-12")).normalize()
         for got in self.each_run("avg", "in", "--bare", "--rejects", "bad.jsonl"):
             self.assertEqual(got.split(",")[3:], [str(mean), f"{good}\n"])
