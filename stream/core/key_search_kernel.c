@@ -1,111 +1,172 @@
-/* Short passes, so that many loads are under way at once. */
+/* Short passes, so that many loads are under way at once. Rows go in groups, an int of each to a
+ * vector, and no branch depends on the size of a short key. */
+#include "stream/core/extra.h"
 #include "stream/core/key_search.h"
 #include "stream/core/lanes.h"
 
-enum { PAIRS = TP_LANES / 2, FAR_SLOTS = 1 << 20 };
+enum { PAIRS = TP_LANES / 2, GROUP = 4 * PAIRS };
 
-typedef struct probes {
-    _Alignas(64) uint64_t words[TP_BATCH_ROWS][2];
-} probes;
+/* The two words of a short key. */
+typedef uint64_t probe[2];
 
 /* A second word that no key has. */
 #define NO_MATCH UINT64_MAX
 
-TP_INLINE void add_probes(tp_words first, tp_words second, size_t row, probes *sought,
-                          uint64_t *hashes) {
-    tp_words_store_pairs(sought->words[row], first, second);
-    tp_words_store(hashes + row, tp_words_reorder(TP_KEY_HASH(tp_words_multiply, first, second)));
+TP_INLINE tp_words each_pair(uint64_t first, uint64_t second) {
+#define EITHER(lane) (lane) % 2 == 0 ? first : second
+    return (tp_words){TP_EACH_LANE(EITHER)};
 }
 
-/* The rows that do not fill a vector get only their hashes. */
-TP_INLINE void make_probes(const tp_cell *cells, size_t count, probes *sought, uint64_t *hashes) {
-    const size_t whole = count - count % TP_LANES;
-    for (size_t row = whole; row < count; row++) hashes[row] = tp_key_hash(cells[row]);
-    for (size_t row = 0; row < whole; row += TP_LANES) {
-        const tp_words sizes = tp_cells_sizes(cells + row);
-        const tp_words first = tp_cells_words(cells + row, false, 0) & tp_words_first_bytes(sizes);
-        if (!tp_words_any(8 - sizes)) {
-            add_probes(first, TP_KEY_SECOND_WORD(0, sizes), row, sought, hashes);
-            continue;
-        }
-        const tp_words second = tp_cells_words(tp_cells_anew(cells + row), false, 8) &
-                                tp_words_first_bytes(sizes - 8) &
-                                tp_words_above(sizes, tp_words_all(8));
-        add_probes(first, TP_KEY_SECOND_WORD(second, sizes), row, sought, hashes);
-        if (!tp_words_any(TP_KEY_INLINE_BYTES - sizes)) continue;
-        for (size_t at = row; at < row + TP_LANES; at++) {
-            if (cells[at].size <= TP_KEY_INLINE_BYTES) continue;
-            hashes[at] = tp_key_hash(cells[at]);
-            sought->words[at][1] = NO_MATCH;
-        }
+TP_INLINE tp_ints combine(tp_ints a, tp_ints b, bool by_xor) {
+    const tp_ints even = tp_ints_alternate(a, b, false), odd = tp_ints_alternate(a, b, true);
+    return by_xor ? even ^ odd : even | odd;
+}
+
+/* An int of each row's four, by XOR or by OR. */
+TP_INLINE tp_ints fold_rows(const tp_ints *rows, bool by_xor) {
+#define PLACE(row) ((row) % PAIRS * 4 + (row) / PAIRS)
+#define PLACES(word) PLACE(2 * (word)), PLACE(2 * (word) + 1)
+    const tp_ints folded =
+        combine(combine(rows[0], rows[1], by_xor), combine(rows[2], rows[3], by_xor), by_xor);
+    return __builtin_shufflevector(folded, folded, TP_EACH_LANE(PLACES));
+}
+
+/* Returns whether some cell is long. The probes of those mean nothing. */
+TP_INLINE bool make_probes(const tp_cell *cells, size_t count, probe *sought) {
+    typedef int8_t signed_bytes __attribute__((vector_size(TP_VECTOR_BYTES)));
+    static_assert(offsetof(tp_cell, size) == 8 && TP_KEY_INLINE_BYTES == 15,
+                  "as the masks have it");
+    const signed_bytes places = (signed_bytes)each_pair(0x0706050403020100, 0x0F0E0D0C0B0A0908);
+    const tp_words last_byte = each_pair(0, UINT64_C(0xFF) << 56);
+    tp_words all = {0};
+#pragma GCC unroll 4
+    for (size_t row = 0; row < count; row += PAIRS) {
+        const void *texts[PAIRS];
+#pragma GCC unroll 4
+        for (size_t at = 0; at < PAIRS; at++) texts[at] = cells[row + at].data;
+        const tp_words fields = tp_words_load(cells + row);
+        const tp_bytes sizes = tp_bytes_spread_ninth((tp_bytes)fields);
+        const tp_words text = tp_words_load_pairs(texts) & (tp_words)((signed_bytes)sizes > places);
+        tp_words_store(sought + row, text | ((tp_words)(sizes + 1) & last_byte));
+        all |= fields;
     }
+    return !tp_words_none(all & each_pair(0, UINT32_MAX - TP_KEY_INLINE_BYTES));
+}
+
+TP_INLINE void hash_group(const probe *sought, uint32_t *hashes) {
+    tp_ints products[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+        const tp_words seeded = tp_words_load(sought + i * PAIRS) ^ each_pair(TP_KEY_SEEDS);
+        products[i] = (tp_ints)tp_words_multiply_halves(seeded, seeded >> 32);
+    }
+    tp_words_store(hashes, (tp_words)TP_KEY_FINISH(fold_rows(products, true)));
+}
+
+static void hash_long_keys(const tp_cell *cells, size_t count, probe *sought, uint32_t *hashes) {
+    for (size_t row = 0; row < count; row++) {
+        if (cells[row].size <= TP_KEY_INLINE_BYTES) continue;
+        hashes[row] = tp_key_hash(cells[row]);
+        sought[row][1] = NO_MATCH;
+    }
+}
+
+/* Returns how many rows are in whole groups. The others get only their hashes. */
+TP_INLINE size_t hash_rows(const tp_cell *cells, size_t count, probe *sought, uint32_t *hashes) {
+    const size_t whole = count - count % GROUP;
+    const bool some_long = make_probes(cells, whole, sought);
+    for (size_t row = 0; row < whole; row += GROUP) hash_group(sought + row, hashes + row);
+    if (some_long) hash_long_keys(cells, whole, sought, hashes);
+    for (size_t row = whole; row < count; row++) hashes[row] = tp_key_hash(cells[row]);
+    return whole;
 }
 
 void TP_PER_TARGET(tp_key_hashes)(const tp_cell *cells, uint32_t count, uint64_t *hashes) {
-    probes unused;
-    make_probes(cells, count, &unused, hashes);
+    _Alignas(64) probe unused[TP_BATCH_ROWS];
+    _Alignas(64) uint32_t narrow[TP_BATCH_ROWS];
+    const size_t whole = hash_rows(cells, count, unused, narrow);
+    for (size_t row = 0; row < whole; row += TP_LANES)
+        tp_words_store(hashes + row, tp_words_widen(narrow + row));
+    for (size_t row = whole; row < count; row++) hashes[row] = narrow[row];
 }
 
-/* An empty slot gives the entry before the first: the buffer's padding, which is zeros. */
-static void read_near_slots(const tp_keys *keys, const uint64_t *hashes, size_t count,
-                            uint32_t *restrict ids) {
-    const uint32_t *slots = keys->slots, mask = keys->slot_mask;
+/* The key in each row's bucket that has the rest of its hash, or TP_NO_KEY. */
+TP_INLINE void read_buckets(const tp_keys *keys, const uint32_t *hashes, uint32_t *ids) {
+    static_assert(TP_BUCKET_SLOTS == 4, "a bucket is sixteen bytes");
+    tp_ints slots[4];
 #pragma GCC unroll 4
-    for (size_t row = 0; row < count; row++) ids[row] = (slots[hashes[row] & mask] & mask) - 1;
-}
-
-/* A fuller index has many keys in later slots, and a wrong entry is dear to fetch. So this takes
- * the one in the first slots that has the rest of the hash; else any key. */
-static void read_far_slots(const tp_keys *keys, const uint64_t *hashes, size_t count,
-                           uint32_t *restrict ids) {
-    const uint32_t *slots = keys->slots, mask = keys->slot_mask;
-    const tp_key *entries = tp_keys_at(keys, 0);
-    for (size_t row = 0; mask >= FAR_SLOTS && row < count; row++) {
-        __builtin_prefetch(&slots[hashes[row] & mask], 0, 2);
-        __builtin_prefetch(&slots[(hashes[row] & mask) + TP_FIRST_SLOTS - 1], 0, 2);
-    }
-    for (size_t row = 0; row < count; row++) {
-        const uint32_t hash = (uint32_t)hashes[row], *first = slots + (hash & mask);
-        uint32_t id = TP_NO_KEY;
-        for (size_t at = 0; at < TP_FIRST_SLOTS; at++)
-            id = MIN(id, (first[at] ^ (hash & ~mask)) - 1);
-        ids[row] = id &= -(uint32_t)(id < mask);
-        __builtin_prefetch(entries + id, 0, 2);
-    }
-}
-
-/* Two bits for each row, both set if its entry is what was sought. */
-TP_INLINE uint64_t compare(const tp_key *entries, const uint32_t *ids,
-                           const uint64_t (*sought)[2]) {
-    const void *found[PAIRS];
+    for (int i = 0; i < 4; i++) {
+        const void *buckets[PAIRS];
 #pragma GCC unroll 4
-    for (int i = 0; i < PAIRS; i++) found[i] = entries + (int32_t)ids[i];
-    return tp_words_equal(tp_words_load_pairs(found), tp_words_load(sought));
+        for (int at = 0; at < PAIRS; at++) buckets[at] = tp_keys_bucket(keys, hashes[4 * at + i]);
+        slots[i] = (tp_ints)tp_words_load_pairs(buckets);
+    }
+    tp_ints_transpose(slots);
+    /* This takes away the rest and one, which leaves any other slot above all numbers. */
+    const tp_ints less = ~(tp_ints)tp_words_load(hashes) | keys->slot_mask;
+    const tp_ints best = tp_ints_min(tp_ints_min(slots[0] + less, slots[1] + less),
+                                     tp_ints_min(slots[2] + less, slots[3] + less));
+    tp_words_store(ids, (tp_words)(best | (tp_ints)(best >= keys->slot_mask)));
 }
 
-void TP_PER_TARGET(tp_key_search)(const tp_keys *keys, const tp_cell *cells, uint32_t count,
+/* TP_NO_KEY gives the entry before the first: the buffer's padding, which is zeros. */
+TP_INLINE const tp_key *entry_of(const tp_keys *keys, uint32_t id) {
+    return tp_keys_at(keys, 0) + (int32_t)id;
+}
+
+/* A bit for each row whose entry is not what was sought. */
+TP_INLINE uint64_t wrong_rows(const tp_keys *keys, const uint32_t *ids, const probe *sought) {
+    tp_ints differences[4], all = {0};
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+        const void *found[PAIRS];
+#pragma GCC unroll 4
+        for (int at = 0; at < PAIRS; at++) found[at] = entry_of(keys, ids[i * PAIRS + at]);
+        differences[i] = (tp_ints)(tp_words_load_pairs(found) ^ tp_words_load(sought + i * PAIRS));
+        all |= differences[i];
+    }
+    if (G_LIKELY(tp_words_none((tp_words)all))) return 0;
+    return tp_ints_equal(fold_rows(differences, false), (tp_ints){0}) ^ ((1 << GROUP) - 1);
+}
+
+/* A bucket is fetched well before it is read, and an entry once its number is surely known. */
+TP_INLINE void read_far_buckets(const tp_keys *keys, const uint32_t *hashes, size_t count,
+                                uint32_t *ids) {
+    enum { READ_LAG = 32, ENTRY_LAG = READ_LAG + 16 };
+    for (size_t lead = 0; lead < count + ENTRY_LAG; lead += GROUP) {
+        /* These wrap at first. */
+        const size_t read = lead - READ_LAG, known = lead - ENTRY_LAG;
+        if (lead < count) {
+#pragma GCC unroll 16
+            for (size_t at = 0; at < GROUP; at++)
+                __builtin_prefetch(tp_keys_bucket(keys, hashes[lead + at]));
+        }
+        if (read < count) read_buckets(keys, hashes + read, ids + read);
+        if (known >= count) continue;
+#pragma GCC unroll 16
+        for (size_t at = 0; at < GROUP; at++) __builtin_prefetch(entry_of(keys, ids[known + at]));
+    }
+}
+
+void TP_PER_TARGET(tp_key_search)(const tp_keys *table, const tp_cell *cells, uint32_t count,
                                   uint32_t *restrict ids, tp_key_misses *restrict misses) {
-    enum { STEP = 32 };
-    const size_t whole = count - count % STEP;
-    probes sought;
-    make_probes(cells, count, &sought, misses->hashes);
-    if (keys->slot_mask < TP_NEAR_SLOTS)
-        read_near_slots(keys, misses->hashes, count, ids);
+    /* No store can change a copy, so its fields stay in registers. */
+    const tp_keys keys = *table;
+    _Alignas(64) probe sought[TP_BATCH_ROWS];
+    const size_t whole = hash_rows(cells, count, sought, misses->hashes);
+    if (keys.slot_mask >= TP_NEAR_SLOTS)
+        read_far_buckets(&keys, misses->hashes, whole, ids);
     else
-        read_far_slots(keys, misses->hashes, count, ids);
-    const tp_key *entries = tp_keys_at(keys, 0);
-    uint64_t wrong[TP_BATCH_ROWS / STEP];
-    for (size_t row = 0; row < whole; row += STEP) {
-        uint64_t bits = 0;
-#pragma GCC unroll 8
-        for (size_t at = 0; at < STEP; at += PAIRS)
-            bits |= compare(entries, ids + row + at, sought.words + row + at) << 2 * at;
-        wrong[row / STEP] = ~(bits & bits >> 1) & 0x5555555555555555;
-    }
+        for (size_t row = 0; row < whole; row += GROUP)
+            read_buckets(&keys, misses->hashes + row, ids + row);
     uint16_t *missed = misses->rows;
-    for (size_t row = 0; row < whole; row += STEP)
-        for (uint64_t bits = wrong[row / STEP]; bits != 0; bits &= bits - 1)
-            *missed++ = (uint16_t)(row + tp_mask_first(bits) / 2);
-    for (size_t row = whole; row < count; row++) *missed++ = (uint16_t)row;
+    for (size_t row = 0; row < whole; row += GROUP)
+        for (uint64_t bits = wrong_rows(&keys, ids + row, sought + row); bits != 0;
+             bits &= bits - 1)
+            *missed++ = (uint16_t)(row + tp_mask_first(bits));
+    for (size_t row = whole; row < count; row++) {
+        ids[row] = 0;
+        *missed++ = (uint16_t)row;
+    }
     misses->count = (uint32_t)(missed - misses->rows);
 }

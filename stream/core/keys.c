@@ -8,17 +8,16 @@
 enum {
     FIRST_SLOTS = 16,
     AHEAD = 64,
+    TINY_SLOTS = 1 << 12,
     VAST_SLOTS = 1 << 22,
     ALLOCATION_OVERHEAD = 16,
 };
 #define REMOVED UINT32_MAX
 
-TP_INLINE uint64_t times_low_half(uint64_t word, uint32_t factor) {
-    return (word & UINT32_MAX) * factor;
-}
-
-TP_INLINE uint64_t hash_words(const uint64_t *words) {
-    return TP_KEY_HASH(times_low_half, words[0], words[1]);
+TP_INLINE uint32_t hash_words(const uint64_t *words) {
+    const uint64_t seeds[2] = {TP_KEY_SEEDS}, a = words[0] ^ seeds[0], b = words[1] ^ seeds[1];
+    const uint64_t products = (a & UINT32_MAX) * (a >> 32) ^ (b & UINT32_MAX) * (b >> 32);
+    return TP_KEY_FINISH((uint32_t)(products ^ products >> 32));
 }
 
 static uint64_t hash_far(tp_cell cell) { return XXH3_64bits(cell.data, cell.size); }
@@ -26,7 +25,7 @@ static uint64_t hash_far(tp_cell cell) { return XXH3_64bits(cell.data, cell.size
 uint32_t tp_key_hash(tp_cell cell) {
     if (cell.size > TP_KEY_INLINE_BYTES) return (uint32_t)hash_far(cell);
     const tp_key_words sought = tp_key_words_of(tp_cell_text(cell));
-    return (uint32_t)hash_words(sought.words);
+    return hash_words(sought.words);
 }
 
 TP_INLINE uint32_t hash_key(const tp_key *key) {
@@ -39,10 +38,17 @@ static bool is_far(const tp_key *key) {
 
 static size_t far_bytes(const tp_key *key) { return key->size + TP_PADDING + ALLOCATION_OVERHEAD; }
 
-static void link_key(tp_keys *keys, uint32_t id, uint32_t hash) {
-    uint32_t at = hash & keys->slot_mask;
+TP_INLINE void link_from(tp_keys *keys, uint32_t at, uint32_t id, uint32_t hash) {
     while (keys->slots[at] != 0) at = (at + 1) & keys->slot_mask;
     keys->slots[at] = (hash & ~keys->slot_mask) | (id + 1);
+}
+
+/* Counts its way past the used slots, so the bucket must have no gap. */
+static void link_key(tp_keys *keys, uint32_t id, uint32_t hash) {
+    uint32_t at = tp_keys_home(keys, hash);
+#pragma GCC unroll 4
+    for (int i = 0; i < TP_BUCKET_SLOTS - 1; i++) at += tp_keys_bucket(keys, hash)[i] != 0;
+    link_from(keys, at, id, hash);
 }
 
 /* The number in a slot, if its key may have this hash; else one above all numbers. */
@@ -53,7 +59,7 @@ TP_INLINE uint32_t candidate(const tp_keys *keys, uint32_t slot, uint32_t hash) 
 static void resize(tp_keys *keys, uint32_t slot_count) {
     g_free(keys->slots);
     /* A fresh page that is read before it is written faults twice. */
-    const size_t bytes = ((size_t)slot_count + TP_FIRST_SLOTS) * sizeof *keys->slots;
+    const size_t bytes = (size_t)slot_count * sizeof *keys->slots;
     keys->slots = memset(tp_prefer_huge_pages(g_malloc(bytes)), 0, bytes);
     keys->slot_mask = slot_count - 1;
     uint32_t hashes[AHEAD];
@@ -67,10 +73,9 @@ static void resize(tp_keys *keys, uint32_t slot_count) {
     }
 }
 
-/* An emptier index has more keys in their first slot, but a vast one is dear to make and to read.
- */
+/* An emptier index has more keys in their buckets, but a vast one is dear to make and to read. */
 static uint32_t most_keys(uint32_t slot_count) {
-    return slot_count / (slot_count < TP_NEAR_SLOTS ? 16 : slot_count < VAST_SLOTS ? 4 : 2);
+    return slot_count / (slot_count <= TINY_SLOTS ? 8 : slot_count < VAST_SLOTS ? 4 : 2);
 }
 
 static uint32_t take_number(tp_keys *keys) {
@@ -108,39 +113,46 @@ TP_INLINE bool same_long_text(const char *a, const char *b, size_t size) {
     return difference == 0;
 }
 
-G_GNUC_NO_INLINE static uint32_t find_far(const tp_keys *keys, tp_cell cell, uint32_t hash) {
-    for (uint32_t at = hash;; at++) {
+TP_INLINE bool is_key(const tp_key *key, tp_cell cell, uint32_t hash) {
+    if (cell.size > TP_KEY_INLINE_BYTES)
+        return key->size == cell.size && (uint32_t)key->far.hash == hash &&
+               same_long_text(key->far.text, cell.data, cell.size);
+    const tp_key_words sought = tp_key_words_of(tp_cell_text(cell));
+    return key->words[0] == sought.words[0] && key->words[1] == sought.words[1];
+}
+
+G_GNUC_NO_INLINE static uint32_t find_slot_by_slot(const tp_keys *keys, tp_cell cell,
+                                                   uint32_t hash) {
+    for (uint32_t at = tp_keys_home(keys, hash);; at++) {
         const uint32_t slot = keys->slots[at & keys->slot_mask];
         if (slot == 0) return TP_NO_KEY;
         const uint32_t id = candidate(keys, slot, hash);
-        if (id >= keys->slot_mask) continue;
-        const tp_key *key = tp_keys_at(keys, id);
-        if (key->size == cell.size && (uint32_t)key->far.hash == hash &&
-            same_long_text(key->far.text, cell.data, cell.size))
-            return id;
+        if (id < keys->slot_mask && is_key(tp_keys_at(keys, id), cell, hash)) return id;
     }
 }
 
+/* Only then can a key of that bucket lie elsewhere. */
+TP_INLINE bool bucket_is_full(const tp_keys *keys, uint32_t hash) {
+    return tp_keys_bucket(keys, hash)[TP_BUCKET_SLOTS - 1] != 0;
+}
+
+/* Where in its bucket a key lies would be a branch that is hard to predict. */
 TP_INLINE uint32_t find(const tp_keys *keys, tp_cell cell, uint32_t hash) {
-    if (G_UNLIKELY(cell.size > TP_KEY_INLINE_BYTES)) return find_far(keys, cell, hash);
-    const tp_key_words sought = tp_key_words_of(tp_cell_text(cell));
-    for (uint32_t at = hash;; at++) {
-        const uint32_t slot = keys->slots[at & keys->slot_mask];
-        if (G_UNLIKELY(slot == 0)) return TP_NO_KEY;
-        const uint32_t id = candidate(keys, slot, hash);
-        if (id >= keys->slot_mask) continue;
-        const tp_key *key = tp_keys_at(keys, id);
-        if (G_LIKELY(key->words[0] == sought.words[0] && key->words[1] == sought.words[1]))
-            return id;
-    }
+    const uint32_t *bucket = tp_keys_bucket(keys, hash);
+    uint32_t id = TP_NO_KEY;
+#pragma GCC unroll 4
+    for (int i = 0; i < TP_BUCKET_SLOTS; i++) id = MIN(id, candidate(keys, bucket[i], hash));
+    if (id >= keys->slot_mask && !bucket_is_full(keys, hash)) return TP_NO_KEY;
+    if (id < keys->slot_mask && is_key(tp_keys_at(keys, id), cell, hash)) return id;
+    return find_slot_by_slot(keys, cell, hash);
 }
 
 void tp_keys_find(const tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
     tp_key_misses misses;
     TP_KERNEL_PICK(keys->kernel, tp_key_search)(keys, cells, count, ids, &misses);
     for (const uint16_t *row = misses.rows; row < misses.rows + misses.count; row++)
-        if (ids[*row] != TP_NO_KEY)
-            ids[*row] = find(keys, cells[*row], (uint32_t)misses.hashes[*row]);
+        if (ids[*row] != TP_NO_KEY || bucket_is_full(keys, misses.hashes[*row]))
+            ids[*row] = find(keys, cells[*row], misses.hashes[*row]);
 }
 
 void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_t *ids) {
@@ -154,7 +166,7 @@ void tp_keys_intern(tp_keys *keys, const tp_cell *cells, uint32_t count, uint32_
         some = MIN(count, TP_BATCH_ROWS);
         TP_KERNEL_PICK(keys->kernel, tp_key_search)(keys, cells, some, ids, &misses);
         for (const uint16_t *row = misses.rows; row < misses.rows + misses.count; row++) {
-            const uint32_t hash = (uint32_t)misses.hashes[*row], id = find(keys, cells[*row], hash);
+            const uint32_t hash = misses.hashes[*row], id = find(keys, cells[*row], hash);
             ids[*row] = G_LIKELY(id != TP_NO_KEY) ? id : add_key(keys, cells[*row], hash);
         }
     }
@@ -169,14 +181,14 @@ uint32_t tp_keys_intern_one(tp_keys *keys, tp_text text) {
 void tp_keys_remove(tp_keys *keys, uint32_t id) {
     tp_key *key = tp_keys_at(keys, id);
     const uint32_t mask = keys->slot_mask;
-    uint32_t at = hash_key(key) & mask;
+    uint32_t at = tp_keys_home(keys, hash_key(key));
     while ((keys->slots[at] & mask) != id + 1) at = (at + 1) & mask;
     keys->slots[at] = 0;
     /* The keys behind it may have been pushed past this slot. */
     for (uint32_t slot; (slot = keys->slots[at = (at + 1) & mask]) != 0;) {
         keys->slots[at] = 0;
-        const uint32_t moved = (slot & mask) - 1;
-        link_key(keys, moved, hash_key(tp_keys_at(keys, moved)));
+        const uint32_t moved = (slot & mask) - 1, hash = hash_key(tp_keys_at(keys, moved));
+        link_from(keys, tp_keys_home(keys, hash), moved, hash);
     }
     if (is_far(key)) {
         keys->far_bytes -= far_bytes(key);
@@ -191,7 +203,7 @@ void tp_keys_remove(tp_keys *keys, uint32_t id) {
 size_t tp_keys_index_bytes(const tp_keys *keys) {
     const uint32_t slot_count = keys->slot_mask + 1;
     const bool doubles =
-        slot_count >= TP_NEAR_SLOTS && keys->count + 2 * TP_BATCH_ROWS > most_keys(slot_count);
+        slot_count > TP_NEAR_SLOTS && keys->count + 2 * TP_BATCH_ROWS > most_keys(slot_count);
     return (size_t)slot_count * sizeof *keys->slots << doubles;
 }
 
