@@ -61,3 +61,24 @@ TP_INLINE void tp_ints_transpose(tp_ints *four) {
     for (int i = 0; i < 4; i++)
         four[i] = tp_ints_alternate(half[i % 2 * 2], half[i % 2 * 2 + 1], i / 2);
 }
+
+/* Entries of a table of sixteen. The numbers must be below that. */
+TP_INLINE tp_bytes tp_bytes_look_up(const uint8_t *table, tp_bytes numbers) {
+#if TP_VECTOR_BYTES == 64
+    return (tp_bytes)_mm512_shuffle_epi8(
+        _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)table)), (__m512i)numbers);
+#elif TP_VECTOR_BYTES == 32
+    return (tp_bytes)_mm256_shuffle_epi8(
+        _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table)), (__m256i)numbers);
+#elif defined(__ARM_NEON) && !defined(__clang__)
+    return __builtin_shuffle(tp_bytes_load((const char *)table), numbers);
+#else
+    /* Each step changes what differs from the entry before, and folds away if nothing does. */
+    typedef int8_t signed_bytes __attribute__((vector_size(TP_VECTOR_BYTES)));
+    tp_bytes found = (tp_bytes){0} + table[0];
+#pragma GCC unroll 15
+    for (int8_t i = 0; i < 15; i++)
+        found ^= (tp_bytes)((signed_bytes)numbers > i) & (uint8_t)(table[i] ^ table[i + 1]);
+    return found;
+#endif
+}
