@@ -5,7 +5,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.bench.harness import HERE, Result, duration
+from tests.bench.harness import HERE, Result, duration, output_of
 
 PAGE = HERE.parent.parent / "docs/performance.md"
 HEADER = "| case | tickpipe | CPU | memory | beside | result | target | met |\n" + "|---" * 8 + "|"
@@ -22,9 +22,9 @@ def row(name: str, result: Result) -> str:
 def machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cores = f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else os.uname().machine}"
-    return (
-        f"{cores}; DuckDB {version('duckdb')}, Polars {version('polars')}, chdb {version('chdb')}"
-    )
+    kernel = output_of([os.environ["TICKPIPE"], "--version"]).split("\n")[1]
+    peers = f"DuckDB {version('duckdb')}, Polars {version('polars')}, chdb {version('chdb')}"
+    return f"{cores}, {kernel}; {peers}"
 
 
 def write(group: str, rows: list[str]) -> None:
