@@ -1,5 +1,5 @@
 /* Choosing code for the CPU at run time. A file named *_kernel.c is compiled once for each target,
- * over the primitives of block.h, and names what it exports with TP_PER_TARGET. */
+ * over the primitives of block.h and words.h, and names what it exports with TP_PER_TARGET. */
 #pragma once
 
 #include "stream/core/error.h"

@@ -1,6 +1,5 @@
 /* Short passes, so that many loads are under way at once. Rows go in groups, an int of each to a
  * vector, and no branch depends on the size of a short key. */
-#include "stream/core/extra.h"
 #include "stream/core/key_search.h"
 #include "stream/core/lanes.h"
 

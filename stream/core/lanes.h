@@ -1,7 +1,7 @@
 /* Rows side by side, a word of each in the lanes of a vector. For *_kernel.c files. */
 #pragma once
 
-#include "stream/core/block.h"
+#include "stream/core/words.h"
 
 enum { TP_LANES = TP_VECTOR_BYTES / 8 };
 

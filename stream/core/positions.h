@@ -1,7 +1,7 @@
 /* Listing the set bits of many masks. For *_kernel.c files. */
 #pragma once
 
-#include "stream/core/block.h"
+#include "stream/core/words.h"
 
 #if TP_VECTOR_BYTES == 32
 /* AVX2 cannot compress bytes, and a bit at a time is slow. So each half of a mask gets a lane, and

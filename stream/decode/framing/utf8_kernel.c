@@ -1,6 +1,5 @@
 /* Checks UTF-8 a vector at a time, by looking at each byte beside the three before it, after
  * Keiser and Lemire. */
-#include "stream/core/extra.h"
 #include "stream/core/lanes.h"
 #include "stream/decode/framing/frame.h"
 
