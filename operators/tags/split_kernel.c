@@ -4,7 +4,7 @@
 #include "stream/core/positions.h"
 
 /* These take the place of separators, and follow cells. UTF-8 has neither. */
-enum { TAG_END = 0xFF, CELL_END = 0xFE };
+enum { TAG_END = 0xFF, CELL_END = TP_NEVER_IN_TEXT };
 
 /* Copies whole blocks. A comparison that holds gives TAG_END. */
 TP_INLINE void copy_marking(char *to, tp_text text, bool marks, char separator) {

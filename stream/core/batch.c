@@ -74,7 +74,9 @@ static bool row_is_sound(const tp_batch *batch, uint32_t row, const tp_needs *ne
            (!needs->sides ||
             (tp_decimal_is_sound(batch->high[row]) && tp_decimal_is_sound(batch->low[row]))) &&
            (!needs->size || size == TP_NO_VALUE || (size >= 0 && tp_decimal_is_sound(size))) &&
-           (!needs->key || batch->key[row].size <= TP_MAX_KEY_BYTES);
+           (!needs->key || batch->key[row].size <= TP_MAX_KEY_BYTES) &&
+           (!needs->tags ||
+            !memchr(batch->tags[row].data, TP_NEVER_IN_TEXT, batch->tags[row].size));
 }
 
 bool tp_batch_is_sound(const tp_batch *batch, const tp_needs *needs) {

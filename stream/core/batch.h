@@ -6,6 +6,9 @@
 
 enum { TP_BATCH_ROWS = 512, TP_RECENT_TIMES = 5, TP_ORDER_POSITION_BITS = 44 };
 
+/* UTF-8 has no such byte. Tags are told apart by it, so it must not be in their cells. */
+enum { TP_NEVER_IN_TEXT = 0xFE };
+
 typedef enum tp_need {
     TP_UNUSED,
     TP_IF_GIVEN, /* Only when its option names a column. */

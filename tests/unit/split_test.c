@@ -68,7 +68,20 @@ static void every_kernel_cuts_as_a_plain_search_does(G_GNUC_UNUSED void **state)
     }
 }
 
+static void stored_tags_that_would_pass_for_a_cell_end_are_unsound(G_GNUC_UNUSED void **state) {
+    const tp_needs needs = {.tags = TP_REQUIRED};
+    tp_batch *batch = tp_batch_create();
+    batch->count = 1;
+    batch->tags[0] = (tp_cell){.data = "a,é\xFE", .size = 4};
+    assert_true(tp_batch_is_sound(batch, &needs));
+    batch->tags[0].size++;
+    assert_false(tp_batch_is_sound(batch, &needs));
+    tp_batch_destroy(batch);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kernel_cuts_as_a_plain_search_does)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kernel_cuts_as_a_plain_search_does),
+        cmocka_unit_test(stored_tags_that_would_pass_for_a_cell_end_are_unsound)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
