@@ -5,33 +5,54 @@
 /* Stands in the place of a `tags` cell that cannot be used. */
 enum { TAGS_NOT_A_LIST = 100, TAGS_TOO_LONG };
 
+/* The first `count` rows' cells, which if the column is `constant` are copies of the first. */
 static const tp_cell *values_if_any(tp_page *page, const tp_selection *selection,
-                                    const tp_column *column, tp_cell *cells) {
+                                    const tp_column *column, bool constant, uint32_t count,
+                                    tp_cell *cells) {
     if (column->origin == TP_ABSENT) return NULL;
-    tp_page_values(page, selection, column, cells);
+    if (!constant) {
+        tp_page_values(page, selection, column, cells);
+        return cells;
+    }
+    const tp_cell first = tp_page_value(page, selection->frame, selection->records[0], column);
+#pragma GCC unroll 4
+    for (uint32_t row = 0; row < count; row++) memcpy(&cells[row], &first, sizeof first);
     return cells;
 }
 
-static tp_time_cells time_cells(tp_page *page, const tp_binding *binding,
-                                const tp_selection *selection, tp_cell (*space)[TP_BATCH_ROWS]) {
-    return (tp_time_cells){
-        values_if_any(page, selection, &binding->roles[TP_ROLE_TIME], space[0]),
-        values_if_any(page, selection, &binding->roles[TP_ROLE_DATE], space[1]),
-        values_if_any(page, selection, &binding->roles[TP_ROLE_MILLIS], space[2])};
+static void repeat_first(int64_t *times, uint32_t count) {
+    const int64_t first = times[0];
+#pragma GCC unroll 4
+    for (uint32_t row = 1; row < count; row++) times[row] = first;
 }
 
+/* A date column seldom changes within a batch, nor does the time in a snapshot of many stocks or in
+ * daily rows. What does not change is read once. */
 tp_times_seen tp_convert_times(tp_page *page, const tp_binding *binding,
                                const tp_selection *selection, int64_t *times) {
+    const tp_column *time = &binding->roles[TP_ROLE_TIME], *date = &binding->roles[TP_ROLE_DATE],
+                    *millis = &binding->roles[TP_ROLE_MILLIS];
+    const tp_time_spelling *spelling = &binding->lessons.spelling;
+    if (time->origin == TP_ABSENT || selection->count == 0) {
+        for (uint32_t i = 0; i < selection->count; i++) times[i] = TP_NO_TIME;
+        return (tp_times_seen){0};
+    }
+    const bool doubted = tp_times_are_doubted(spelling);
+    static_assert(TP_ROLE_DATE == TP_ROLE_TIME + 1 && TP_ROLE_MILLIS == TP_ROLE_TIME + 2,
+                  "all three");
+    const bool one_time = !doubted && tp_page_are_constant(page, selection, time, 3);
+    const bool one_date = one_time || tp_page_are_constant(page, selection, date, 1);
+    const uint32_t count = one_time ? 1 : selection->count;
     _Alignas(64) tp_cell space[3][TP_BATCH_ROWS];
-    const tp_time_cells cells = time_cells(page, binding, selection, space);
-    if (cells.time != NULL && tp_times_are_doubted(&binding->lessons.spelling))
-        tp_clock_proof_add(binding->clock_proof, &binding->lessons.spelling, cells.time,
-                           selection->count);
-    if (cells.time != NULL && selection->count > 0)
-        return tp_times_convert(&binding->time_rules, &binding->lessons.spelling, cells,
-                                selection->count, times);
-    for (uint32_t i = 0; i < selection->count; i++) times[i] = TP_NO_TIME;
-    return (tp_times_seen){0};
+    const tp_time_cells cells = {values_if_any(page, selection, time, one_time, count, space[0]),
+                                 values_if_any(page, selection, date, one_date, count, space[1]),
+                                 values_if_any(page, selection, millis, one_time, count, space[2]),
+                                 one_date};
+    if (doubted) tp_clock_proof_add(binding->clock_proof, spelling, cells.time, count);
+    const tp_times_seen seen =
+        tp_times_convert(&binding->time_rules, spelling, cells, count, times);
+    if (one_time) repeat_first(times, selection->count);
+    return seen;
 }
 
 static void filter_by_time(const tp_conversion *c, tp_selection *selection, int64_t *times) {
@@ -255,7 +276,7 @@ static bool check_time(const tp_conversion *c, const tp_frame *frame, uint32_t r
         return tp_fail(reason, "the time, %s, is empty",
                        tp_quote(c->binding->roles[TP_ROLE_TIME].name).text);
     tp_times_explain(&c->binding->time_rules, &c->binding->lessons.spelling,
-                     (tp_time_cells){present[0], present[1], present[2]}, 0, reason);
+                     (tp_time_cells){present[0], present[1], .millis = present[2]}, 0, reason);
     return false;
 }
 

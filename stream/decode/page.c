@@ -239,6 +239,21 @@ bool tp_page_values(tp_page *page, const tp_selection *selection, const tp_colum
     return found;
 }
 
+bool tp_page_are_constant(const tp_page *page, const tp_selection *selection,
+                          const tp_column *columns, size_t count) {
+    uint32_t least = UINT32_MAX, most = 0;
+    for (const tp_column *column = columns; column < columns + count; column++) {
+        if (column->origin == TP_ABSENT || column->origin == TP_FROM_CONSTANT) continue;
+        if (column->origin != TP_FROM_CELL || !has_whole_rows(selection)) return false;
+        least = MIN(least, column->index);
+        most = MAX(most, column->index);
+    }
+    uint32_t firsts[TP_BATCH_ROWS];
+    return least > most ||
+           TP_KERNEL_PICK(page->plan->kernel, tp_csv)
+               ->are_constant(rows_of(page, selection, firsts), least, most + 1 - least);
+}
+
 tp_cell tp_page_value(tp_page *page, const tp_frame *frame, uint32_t record,
                       const tp_column *column) {
     tp_selection one;

@@ -52,6 +52,10 @@ bool tp_page_values(tp_page *page, const tp_selection *selection, const tp_colum
                     tp_cell *out);
 tp_cell tp_page_value(tp_page *page, const tp_frame *frame, uint32_t record,
                       const tp_column *column);
+/* True only if all the rows have the same values, or none, in these columns and any between them.
+ * Quicker than reading them. */
+bool tp_page_are_constant(const tp_page *page, const tp_selection *selection,
+                          const tp_column *columns, size_t count);
 
 /* The line, or the message's offset. */
 int64_t tp_page_place(const tp_page *page, const tp_frame *frame, uint32_t record);

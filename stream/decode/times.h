@@ -11,7 +11,15 @@
  * date column is given as `time`. */
 typedef struct tp_time_cells {
     const tp_cell *time, *date, *millis;
+    bool one_date; /* Every `date` is known to be the same text. */
 } tp_time_cells;
+
+TP_INLINE tp_time_cells tp_time_cells_from(tp_time_cells cells, size_t row) {
+    cells.time += row;
+    if (cells.date != NULL) cells.date += row;
+    if (cells.millis != NULL) cells.millis += row;
+    return cells;
+}
 
 typedef struct tp_time_rules {
     const tp_calendar *calendar;

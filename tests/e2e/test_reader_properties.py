@@ -1,6 +1,7 @@
 """The framers and the number reader against Python's csv, json and decimal, on seeded input that
 spans several chunks, for every kernel."""
 
+import collections
 import csv
 import io
 import itertools
@@ -112,6 +113,30 @@ class Properties(Case):
         for got in self.each_run("avg", "in", "--bare", "--rejects", "bad.jsonl"):
             self.assertEqual(got.split(",")[3:], [str(mean), f"{good}\n"])
             self.assertEqual(len(self.read("bad.jsonl").splitlines()), bad)
+
+    def test_one_stamp_among_many_alike_is_seen(self):
+        rng = random.Random(4)
+        usual = "20240301,09:30:00.123456789"
+        others = {
+            "20240302,09:30:00.123456789": "2024-03-02T09:30:00",
+            "20240301,09:30:01.123456789": "2024-03-01T09:30:01",
+            "20240301,09:30:00": "2024-03-01T09:30:00",
+            "2024-03-03,09:30:00.123456789": "2024-03-03T09:30:00",
+            "20240301,09:30:00.12345678x": None,
+            "20240301,09:30:00.123456789x": None,
+            "202403011,09:30:00.123456789": None,
+            "20240301,": None,
+        }
+        stamps = []
+        for other in [*others] * 6:
+            stamps += [usual] * rng.randrange(600, 1500) + [other] * rng.choice([1, 1, 1100])
+        starts = others | {usual: "2024-03-01T09:30:00"}
+        wanted = collections.Counter(starts[stamp] for stamp in stamps)
+        bad = wanted.pop(None)
+        self.write("in.csv", "date,time,symbol,price\n" + "".join(f"{s},A,1\n" for s in stamps))
+        for got in self.each_run("avg", "in.csv", "--window", "1s", "--bare", "--rejects", "bad"):
+            self.assertEqual({row[1]: int(row[4]) for row in csv.reader(got.split())}, wanted)
+            self.assertEqual(len(self.read("bad").splitlines()), bad)
 
     def test_quotes_give_their_middle_and_their_extremes(self):
         rng = random.Random(5)

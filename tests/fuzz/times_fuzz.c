@@ -4,11 +4,6 @@
 #include "stream/decode/times.h"
 #include "tests/fuzz/support/fuzz.h"
 
-static tp_time_cells from_row(tp_time_cells cells, uint32_t row) {
-    return (tp_time_cells){cells.time + row, cells.date != NULL ? cells.date + row : NULL,
-                           cells.millis != NULL ? cells.millis + row : NULL};
-}
-
 static void check_alone(const tp_time_rules *rules, const tp_time_spelling *spelling,
                         tp_time_cells cells, int64_t *time_ns) {
     tp_error err;
@@ -34,7 +29,7 @@ static void check_rows(tp_time_rules rules, tp_time_cells cells, uint32_t count)
     }
     int64_t alone[TP_BATCH_ROWS], together[TP_BATCH_ROWS];
     for (uint32_t row = 0; row < count; row++)
-        check_alone(&rules, &spelling, from_row(cells, row), &alone[row]);
+        check_alone(&rules, &spelling, tp_time_cells_from(cells, row), &alone[row]);
     for (; rules.kernel <= tp_kernel_best(); rules.kernel++) {
         const tp_times_seen seen = tp_times_convert(&rules, &spelling, cells, count, together);
         for (uint32_t row = 0; row < count; row++) {
@@ -64,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         tp_times_is_time_of_day(tp_cell_text(columns[0][count]));
     }
     const tp_time_cells cells = {columns[0], flags & 1 ? columns[1] : NULL,
-                                 flags & 2 ? columns[2] : NULL};
+                                 .millis = flags & 2 ? columns[2] : NULL};
     if (count > 0) check_rows(rules, cells, count);
     for (int i = 0; i < 3; i++)
         for (uint32_t row = 0; row < count; row++) fuzz_cell_free(columns[i][row]);

@@ -40,7 +40,7 @@ static column_set *columns_create(void) {
 static tp_time_cells cells_from(const column_set *set, uint32_t row) {
     if (set->width == 1) return (tp_time_cells){.time = set->cells[0] + row};
     return (tp_time_cells){set->cells[1] + row, set->cells[0] + row,
-                           set->width == 3 ? set->cells[2] + row : NULL};
+                           .millis = set->width == 3 ? set->cells[2] + row : NULL};
 }
 
 static tp_time_rules rules_of(const example *given) {

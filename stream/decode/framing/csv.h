@@ -58,5 +58,7 @@ typedef struct tp_csv_kernel {
                         tp_cell *out);
     /* For cells whose only quotes are the two around some of them. */
     void (*drop_quotes)(tp_cell *cells, size_t count);
+    /* True only if `count` columns, from that one on, have the same text in all the rows. */
+    bool (*are_constant)(tp_csv_rows rows, uint32_t column, uint32_t count);
 } tp_csv_kernel;
 TP_KERNEL_DECLARE(const tp_csv_kernel, tp_csv);

@@ -95,12 +95,15 @@ TP_INLINE size_t gather_vectors(tp_csv_rows rows, bool even, const uint32_t *mar
     return row;
 }
 
+TP_INLINE bool are_even(tp_csv_rows rows) {
+    return rows.firsts[rows.count - 1] - rows.firsts[0] == (rows.count - 1) * rows.width;
+}
+
 static void gather(tp_csv_rows rows, uint32_t column, tp_cell model, tp_cell *out) {
-    const uint32_t *marks = tp_frame_marks(rows.frame) + column, last = rows.count - 1;
+    const uint32_t *marks = tp_frame_marks(rows.frame) + column;
     const uint64_t label = label_of(&model);
-    size_t row = rows.firsts[last] - rows.firsts[0] == last * rows.width
-                     ? gather_vectors(rows, true, marks, label, out)
-                     : gather_vectors(rows, false, marks, label, out);
+    size_t row = are_even(rows) ? gather_vectors(rows, true, marks, label, out)
+                                : gather_vectors(rows, false, marks, label, out);
     for (; row < rows.count; row++)
         put_cell(rows.frame->text, marks + rows.firsts[row], label, out + row);
 }
@@ -147,4 +150,32 @@ static void drop_quotes(tp_cell *cells, size_t count) {
     }
 }
 
-const tp_csv_kernel TP_PER_TARGET(tp_csv) = {pass_plain_rows, gather, gather_rows, drop_quotes};
+/* Compares the marks too, which with no quotes about shows that the cells end there. */
+static bool are_constant(tp_csv_rows rows, uint32_t column, uint32_t count) {
+    typedef int8_t piece __attribute__((vector_size(16)));
+    static const piece places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    if (rows.frame->quoted || rows.frame->escaped || !are_even(rows)) return false;
+    const size_t width = rows.width;
+    const uint32_t *first = tp_frame_marks(rows.frame) + rows.firsts[0] + column;
+    const uint32_t *last = first + (rows.count - 1) * width;
+    const uint32_t size = first[count] - first[0];
+    const char *model = rows.frame->text + (uint32_t)(first[0] + 1);
+    if (size > TP_PADDING || memcmp(model, rows.frame->text + (uint32_t)(last[0] + 1), size) != 0)
+        return false;
+    for (uint32_t at = 0; at < size; at += sizeof(piece)) {
+        const char *text = rows.frame->text + 1 + at;
+        piece wanted, found, unlike = {0};
+        memcpy(&wanted, model + at, sizeof wanted);
+#pragma GCC unroll 8
+        for (size_t row = 1; row < rows.count; row++) {
+            memcpy(&found, text + first[row * width], sizeof found);
+            unlike |= found ^ wanted;
+        }
+        unlike &= places < (int8_t)(size - at);
+        if (memcmp(&unlike, &(piece){0}, sizeof unlike) != 0) return false;
+    }
+    return true;
+}
+
+const tp_csv_kernel TP_PER_TARGET(tp_csv) = {pass_plain_rows, gather, gather_rows, drop_quotes,
+                                             are_constant};

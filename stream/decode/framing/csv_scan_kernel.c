@@ -3,8 +3,9 @@
 #include "stream/core/positions.h"
 #include "stream/decode/framing/csv.h"
 
-/* Room for marks is made a stretch at a time, so that it follows what the text holds. */
-enum { STRETCH_BYTES = 16 << 10, SPARE_ENTRIES = 80 };
+/* Room for marks is made a stretch at a time, so that it follows what the text holds. A stretch
+ * and its marks stay in the nearest cache. */
+enum { STRETCH_BYTES = 8 << 10, SPARE_ENTRIES = 80 };
 
 /* What the scan looks out for. It starts with the least, and goes up when a block needs more. */
 typedef enum care { FOR_MARKS, FOR_SPACES, FOR_QUOTES, STOPPED } care;

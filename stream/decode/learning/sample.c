@@ -158,8 +158,7 @@ static bool falls_and_never_rises(const sample *s, const tp_binding *binding, tp
     int64_t times[TP_BATCH_ROWS], first = TP_NO_TIME, last = TP_NEVER;
     for (uint32_t row = 0, count; row < s->rows; row += count) {
         count = MIN(s->rows - row, row == 0 ? 32 : TP_BATCH_ROWS);
-        const tp_time_cells some = {cells.time + row, cells.date != NULL ? cells.date + row : NULL,
-                                    cells.millis != NULL ? cells.millis + row : NULL};
+        const tp_time_cells some = tp_time_cells_from(cells, row);
         tp_times_convert(&binding->time_rules, &binding->lessons.spelling, some, count, times);
         for (uint32_t i = 0; i < count; i++) {
             if (times[i] == TP_NO_TIME) continue;
@@ -205,7 +204,7 @@ static void tell_of_arrival(const sample *s, const tp_binding *binding) {
 static tp_lesson learn_times(const sample *s, tp_binding *binding) {
     const tp_time_cells cells = {values_of(s, &binding->roles[TP_ROLE_TIME]),
                                  values_of(s, &binding->roles[TP_ROLE_DATE]),
-                                 values_of(s, &binding->roles[TP_ROLE_MILLIS])};
+                                 .millis = values_of(s, &binding->roles[TP_ROLE_MILLIS])};
     tp_lessons *lessons = &binding->lessons;
     lessons->spelled = cells.time == NULL;
     if (cells.time == NULL) return TP_LEARNED;

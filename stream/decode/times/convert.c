@@ -83,7 +83,7 @@ static void keep_unread(conversion *work, const int64_t *found) {
     }
     work->left = kept;
     *cells = (tp_time_cells){work->time, cells->date != NULL ? work->date : NULL,
-                             cells->millis != NULL ? work->millis : NULL};
+                             cells->millis != NULL ? work->millis : NULL, cells->one_date};
 }
 
 /* Reads the first row that is left, and those like it. Returns whether that was all of them. */
@@ -127,9 +127,7 @@ tp_times_seen tp_times_convert(const tp_time_rules *rules, const tp_time_spellin
     work.seen = (tp_times_seen){0};
     work.local_from_ns = work.local_until_ns = work.offset_ns = 0;
     for (uint32_t first = 0; first < count; first += TP_BATCH_ROWS) {
-        work.reader.cells =
-            (tp_time_cells){cells.time + first, cells.date != NULL ? cells.date + first : NULL,
-                            cells.millis != NULL ? cells.millis + first : NULL};
+        work.reader.cells = tp_time_cells_from(cells, first);
         work.times = times + first;
         work.left = MIN(count - first, (uint32_t)TP_BATCH_ROWS);
         convert_batch(&work);

@@ -271,7 +271,7 @@ static bool learn_from_few(const tp_time_rules *rules, tp_time_cells cells, uint
         if (cells.millis != NULL) millis[i] = cells.millis[row];
     }
     const tp_time_cells few = {time, cells.date != NULL ? date : NULL,
-                               cells.millis != NULL ? millis : NULL};
+                               .millis = cells.millis != NULL ? millis : NULL};
     uint32_t row = 0;
     if (learn_from_all(rules, few, FEW, spelling, &row, err) != TP_TIMES_LEARNED) return false;
     g_autofree int64_t *times = g_new(int64_t, count);

@@ -98,6 +98,8 @@ static bool all_have_model_date(const tp_time_shape *shape, const tp_cell *cells
 /* Returns what is still to be added to all. */
 static int64_t add_dates(const tp_time_shape *restrict shape, rows *restrict some) {
     const tp_cell *cells = shape->date_is_apart ? some->cells.date : some->cells.time;
+    /* The model is one of the rows. */
+    if (shape->date_is_apart && some->cells.one_date) return shape->midnight_ns;
     if (shape->date_is_apart && !all_have_size(cells, some->vectors, shape->date_size))
         for (size_t i = 0; i < some->vectors; i++)
             some->bad[i] |= (tp_words)(tp_cells_sizes(cells + i * TP_LANES) != shape->date_size);
@@ -245,8 +247,7 @@ static bool may_have_fractions(const tp_time_shape *shape, const rows *some) {
 static bool read_rows(const tp_time_shape *restrict shape, tp_time_cells cells, size_t row,
                       size_t vectors, int64_t *restrict times) {
     rows some;
-    some.cells = (tp_time_cells){cells.time + row, cells.date != NULL ? cells.date + row : NULL,
-                                 cells.millis != NULL ? cells.millis + row : NULL};
+    some.cells = tp_time_cells_from(cells, row);
     some.vectors = vectors;
     check_sizes(shape, &some);
     if (shape->suffix.keep != 0) check_suffixes(&shape->suffix, &some);
