@@ -47,6 +47,7 @@ typedef enum tp_value_type {
     TP_VALUE_YES,       /* tp_choice */
     TP_VALUE_NO,        /* tp_choice */
     TP_VALUE_TEXT,      /* const char * */
+    TP_VALUE_SEPARATOR, /* The same, in which a tab may be spelled out. */
     TP_VALUE_PATH,      /* const char * */
     TP_VALUE_LIST,      /* char **, split at commas */
     TP_VALUE_REPEATED,  /* char **, one for each use */

@@ -53,13 +53,17 @@ static int find_word(const tp_option *option, const char *text, tp_error *err) {
     return -1;
 }
 
+static bool spells_tab(const char *text) {
+    return strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0;
+}
+
 static bool parse_character(const tp_option *option, const char *text, char *character,
                             tp_error *err) {
     if (strchr(option->argument, '|') != NULL && find_word(option, text, err) < 0) return false;
     uint64_t code = 0;
     if (strlen(text) == 1)
         code = (uint8_t)text[0];
-    else if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
+    else if (spells_tab(text))
         code = '\t';
     else if (g_str_has_prefix(text, "0x") || g_str_has_prefix(text, "\\x") ||
              g_str_has_prefix(text, "\\u"))
@@ -93,6 +97,9 @@ bool tp_value_store(const tp_option *option, const char *text, tp_request *reque
     case TP_VALUE_FLAG: *(bool *)field = on; return true;
     case TP_VALUE_YES: *(tp_choice *)field = on ? TP_YES : TP_NO; return true;
     case TP_VALUE_NO: *(tp_choice *)field = on ? TP_NO : TP_UNSAID; return true;
+    case TP_VALUE_SEPARATOR:
+        if (spells_tab(text)) text = "\t";
+        G_GNUC_FALLTHROUGH;
     case TP_VALUE_TEXT:
     case TP_VALUE_PATH:
         *(char **)field = tp_request_keep(request, g_strdup(text));
@@ -164,6 +171,7 @@ void tp_value_describe(const tp_option *option, const tp_request *request,
     case TP_VALUE_YES:
     case TP_VALUE_NO: g_string_append(out, choices[*(const tp_choice *)field]); break;
     case TP_VALUE_TEXT:
+    case TP_VALUE_SEPARATOR:
     case TP_VALUE_PATH:
         if (*(char *const *)field != NULL) g_string_append(out, *(char *const *)field);
         break;

@@ -1,5 +1,6 @@
 #include "stream/decode/convert.h"
 
+#include "stream/decode/python_list.h"
 #include "stream/decode/reasons.h"
 
 /* Stands in the place of a `tags` cell that cannot be used. */
@@ -130,34 +131,26 @@ static bool has_long_tag(tp_text tags, tp_text separator) {
     return false;
 }
 
-/* Python prints a list, and so pandas saves one, with other quotes than JSON's. */
-static tp_text requote(tp_text list, tp_arena *arena) {
-    char *text = memcpy(tp_arena_take(arena, list.size), list.data, list.size), open = 0;
-    for (char *at = text; at < text + list.size; at++) {
-        if (open == 0 ? *at != '\'' && *at != '"' : *at != open) continue;
-        open = open == 0 ? *at : 0;
-        *at = '"';
-    }
-    return (tp_text){text, list.size};
-}
-
 static bool read_list(const tp_conversion *c, tp_text text, tp_text *list) {
     tp_arena *arena = &c->page->arena;
     const tp_kernel kernel = c->page->plan->kernel;
     return text.size > 0 && text.data[0] == '[' &&
            (tp_json_list(text, kernel, arena, list) ||
-            tp_json_list(requote(text, arena), kernel, arena, list));
+            tp_json_list(tp_python_list_as_json(text, arena), kernel, arena, list));
 }
 
 static void convert_odd_tags(const tp_conversion *c, tp_cell *cell) {
+    const tp_text text = tp_text_trim(tp_cell_text(*cell));
     tp_text list;
-    const bool is_list = read_list(c, tp_text_trim(tp_cell_text(*cell)), &list);
+    const bool is_list = read_list(c, text, &list);
     if (is_list)
         *cell = (tp_cell){.data = list.data, .size = (uint32_t)list.size, .kind = TP_CELL_JSON};
     else if (cell->kind == TP_CELL_JSON)
         cell->kind = cell->data[0] == '[' || cell->data[0] == '{' ? TAGS_NOT_A_LIST : TP_CELL_TEXT;
+    else if (text.size > 1 && text.data[0] == '[' && (text.data[1] == '"' || text.data[1] == '\''))
+        cell->kind = TAGS_NOT_A_LIST;
     const char *separator = c->view->view.tag_separator != NULL ? c->view->view.tag_separator : ",";
-    if (cell->size > TP_MAX_KEY_BYTES &&
+    if (cell->size > TP_MAX_KEY_BYTES && cell->kind != TAGS_NOT_A_LIST &&
         has_long_tag(tp_cell_text(*cell), is_list ? (tp_text){"", 1} : tp_text_of(separator)))
         cell->kind = TAGS_TOO_LONG;
 }
@@ -167,7 +160,7 @@ static bool convert_tags(const tp_conversion *c, const tp_selection *selection, 
     tp_page_column(c->page, selection, &c->binding->roles[TP_ROLE_TAGS], batch->tags);
     bool bad = false;
     for (tp_cell *cell = batch->tags, *end = cell + selection->count; cell < end; cell++) {
-        if (G_LIKELY(cell->kind != TP_CELL_JSON && cell->data[0] != '[' &&
+        if (G_LIKELY(cell->kind != TP_CELL_JSON && cell->data[0] != '[' && cell->data[0] != ' ' &&
                      cell->size <= TP_MAX_KEY_BYTES))
             continue;
         convert_odd_tags(c, cell);

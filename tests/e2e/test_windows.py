@@ -1,5 +1,7 @@
 """The rules of avg, highlow, bars and tags that random input seldom reaches."""
 
+import csv
+import io
 import json
 import random
 from collections import Counter
@@ -170,6 +172,45 @@ class Windows(Case):
         cell = "|".join(["a", "bb", "a"] * 5000)
         found = self.output("tags", "--separator", "|", "--bare", stdin=f"id,tags\n1,{cell}\n")
         self.assertEqual(found, "a,10000\nbb,5000\n")
+
+    def test_a_tab_between_tags_may_be_spelled_out(self):
+        for tab in ("tab", "\\t"):
+            found = self.output("tags", "--separator", tab, "--bare", stdin="id,tags\n1,a\tb\n")
+            self.assertEqual(found, "a,1\nb,1\n")
+
+    def test_lists_are_read_as_python_prints_them(self):
+        rng = random.Random(1)
+        pieces = [
+            "'",
+            '"',
+            "\\",
+            ",",
+            " ",
+            "]",
+            "\xa0",
+            "\x01",
+            "\u200b",
+            "\U000e0001",
+            "None",
+            "股",
+        ]
+        text, wanted = io.StringIO(), Counter()
+        rows = csv.writer(text)
+        rows.writerow(["id", "tags"])
+        for n in range(500):
+            tags = [f"a{''.join(rng.choices(pieces, k=3))}z" for _ in range(n % 4)] + [True, 7]
+            wanted.update(map(str, tags))
+            shown = [repr(tag) for tag in [*tags, None, float("nan")]]
+            rows.writerow([n, " " * (n % 2) + f"[{rng.choice([', ', ' ']).join(shown)}]"])
+        found = self.output("tags", "--to", "jsonl", stdin=text.getvalue()).split("\n")[:-1]
+        self.assertEqual({row["tag"]: row["freq"] for row in map(json.loads, found)}, wanted)
+
+    def test_a_broken_list_is_a_bad_row(self):
+        for cell in ["['a', 'b", "['a', ['b']]", '["a","b"', "['a\\x4']", "['a' ... 'z']", "['a\\"]:
+            self.refuses(1, ["not a list"], "tags", stdin=f"id\ttags\n1\t{cell}\n")
+        self.assertEqual(
+            self.output("tags", "--bare", stdin="id\ttags\n1\t[new] a\n"), "[new] a,1\n"
+        )
 
 
 class RunningTotals(Case):
