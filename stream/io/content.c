@@ -136,9 +136,12 @@ static tp_flow open_archive(tp_content *content, tp_error *err) {
         return TP_FLOW_ERROR;
     }
     if (packing == TP_PLAIN && tp_name_is_packed(content->name))
-        return tp_bytes_damaged(&descriptor->bytes,
-                                "it does not start as its extension says; if it is text, rename it",
-                                err);
+        return tp_bytes_damaged(
+            &descriptor->bytes,
+            descriptor->bytes.peeked.size == 0
+                ? "it is empty"
+                : "it does not start as its extension says; if it is text, rename it",
+            err);
     if (packing != TP_ZIP) return TP_FLOW_READY;
     if (!descriptor->seekable) flow = spool(content, err);
     if (flow != TP_FLOW_READY) return flow;

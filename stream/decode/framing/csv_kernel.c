@@ -172,7 +172,7 @@ static bool are_constant(tp_csv_rows rows, uint32_t column, uint32_t count) {
             unlike |= found ^ wanted;
         }
         unlike &= places < (int8_t)(size - at);
-        if (memcmp(&unlike, &(piece){0}, sizeof unlike) != 0) return false;
+        if ((tp_load64(&unlike) | tp_load64((char *)&unlike + 8)) != 0) return false;
     }
     return true;
 }

@@ -34,8 +34,8 @@ static const char *const reasons[] = {
                                  "ms, us or ns, is needed in place of --time-format",
     [TP_TIME_NOT_A_DAY] = "is not a date; name the date column with --date, or give its pattern "
                           "with --time-format",
-    [TP_TIME_BAD_MILLIS] = "is not this time's milliseconds, from 0 to 999; name their column "
-                           "with --millis",
+    [TP_TIME_BAD_MILLIS] = "is not this time's milliseconds, which run from 0 to 999 and must "
+                           "agree with any fraction in the time; name their column with --millis",
     [TP_TIME_SKIPPED] = "is a time that the clocks of --tz skipped",
     [TP_TIME_ZONES_MIXED] = "is among times of which some have a zone and some have none; give "
                             "the zone of the latter with --tz",
