@@ -14,6 +14,7 @@ enum { ROW_BLOCKS = 64, MOST_ROWS = 8192, MOST_BLOCK_BYTES = 1024, ALIGNMENT = 1
 enum { MOST_SLACK_BYTES = 48 };
 /* A search that finds every block in use is not repeated for this many. */
 enum { REST_BLOCKS = 4096 };
+enum { AHEAD_BLOCKS = 8, LINE_BYTES = 64 };
 
 /* Some blocks of one row, a bit for each. */
 typedef struct handful {
@@ -112,22 +113,12 @@ static handful find_free_blocks(void) {
     return (handful){0};
 }
 
-/* A run at a time: the CPU then need not fetch what the reader left there. */
-static void clear(handful some) {
-    while (some.blocks != 0) {
-        const uint64_t later = some.blocks & (some.blocks + (some.blocks & -some.blocks));
-        memset(some.row + (size_t)__builtin_ctzll(some.blocks) * field.block_bytes, 0,
-               (size_t)__builtin_popcountll(some.blocks ^ later) * field.block_bytes);
-        some.blocks = later;
-    }
-}
-
 static bool refill(void) {
     if (thread.rest > 0) {
         thread.rest--;
         return false;
     }
-    clear(thread.taken = find_free_blocks());
+    thread.taken = find_free_blocks();
     return thread.taken.blocks != 0;
 }
 
@@ -137,7 +128,11 @@ void *tp_recycler_take(size_t size) {
         return NULL;
     const size_t first = (size_t)__builtin_ctzll(thread.taken.blocks);
     thread.taken.blocks &= thread.taken.blocks - 1;
-    return thread.taken.row + first * field.block_bytes;
+    char *block = thread.taken.row + first * field.block_bytes;
+    /* The reader's core has the blocks to come. They cross while this message is parsed. */
+    for (size_t at = 0; at < field.block_bytes; at += LINE_BYTES)
+        __builtin_prefetch(block + AHEAD_BLOCKS * field.block_bytes + at, 1);
+    return memset(block, 0, field.block_bytes);
 }
 
 static rd_kafka_resp_err_t on_thread_start(rd_kafka_t *client, rd_kafka_thread_type_t type,
