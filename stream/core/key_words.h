@@ -6,9 +6,6 @@
 
 enum { TP_KEY_INLINE_BYTES = 15 };
 
-/* The second word, from that of the text. */
-#define TP_KEY_SECOND_WORD(text, size) ((text) | ((size) + 1) << 56)
-
 typedef struct tp_key_words {
     uint64_t words[2];
 } tp_key_words;
@@ -20,7 +17,7 @@ TP_INLINE tp_key_words tp_key_words_of(tp_text text) {
     const char *mask = (const char *)(ones_then_zeros + 2) - MIN(text.size, TP_KEY_INLINE_BYTES);
     const uint64_t second = tp_load64(text.data + 8) & tp_load64(mask + 8);
     return (tp_key_words){{tp_load64(text.data) & tp_load64(mask),
-                           TP_KEY_SECOND_WORD(second, MIN(text.size, TP_KEY_INLINE_BYTES + 1))}};
+                           second | (MIN(text.size, TP_KEY_INLINE_BYTES + 1) + 1) << 56}};
 }
 
 /* Numbers in the order of their texts. Of short texts, only equal ones have the same. */

@@ -71,8 +71,8 @@ static tp_numbers_seen convert_numbers(const tp_conversion *c, const tp_selectio
     /* Only the slow path minds spaces, and it trims for itself. */
     tp_page_column(c->page, selection, &c->binding->roles[role], cells);
     const tp_number_rules rules = tp_binding_number_rules(c->binding, &c->view->view, role);
-    return TP_KERNEL_PICK(c->page->plan->kernel, tp_numbers)
-        ->convert(cells, selection->count, &rules, values, currencies);
+    return TP_KERNEL_PICK(c->page->plan->kernel, tp_numbers_convert)(cells, selection->count,
+                                                                     &rules, values, currencies);
 }
 
 static tp_numbers_seen convert_quotes(const tp_conversion *c, const tp_selection *selection,
@@ -83,10 +83,9 @@ static tp_numbers_seen convert_quotes(const tp_conversion *c, const tp_selection
     tp_decimal *low = kept ? batch->low : scratch[0], *high = kept ? batch->high : scratch[1];
     const tp_numbers_seen bids = convert_numbers(c, selection, TP_ROLE_BID, low, batch->currency);
     const tp_numbers_seen asks = convert_numbers(c, selection, TP_ROLE_ASK, high, batch->currency);
-    const tp_number_kernel *kernel = TP_KERNEL_PICK(c->page->plan->kernel, tp_numbers);
-    return (tp_numbers_seen){
-        .none = kernel->join_sides(low, high, selection->count, batch->price, kept),
-        .bad = bids.bad || asks.bad};
+    return (tp_numbers_seen){.none = TP_KERNEL_PICK(c->page->plan->kernel, tp_quotes_join)(
+                                 low, high, selection->count, batch->price, kept),
+                             .bad = bids.bad || asks.bad};
 }
 
 static tp_numbers_seen convert_prices(const tp_conversion *c, const tp_selection *selection,

@@ -76,7 +76,7 @@ static void apply_comparison(const tp_filter *filter, tp_kernel kernel, const tp
     tp_decimal numbers[TP_BATCH_ROWS];
     const bool by_number = filter->number != TP_NO_VALUE;
     if (by_number)
-        TP_KERNEL_PICK(kernel, tp_numbers)->convert(cells, count, &any_number, numbers, NULL);
+        TP_KERNEL_PICK(kernel, tp_numbers_convert)(cells, count, &any_number, numbers, NULL);
     for (uint32_t i = 0; i < count; i++) {
         const int order = by_number && numbers[i] > TP_BAD_VALUE
                               ? (numbers[i] > filter->number) - (numbers[i] < filter->number)

@@ -51,13 +51,14 @@ typedef struct tp_numbers_seen {
     bool none, bad, negative;
 } tp_numbers_seen;
 
-typedef struct tp_number_kernel {
-    /* At most TP_BATCH_ROWS cells, padded on both sides. */
-    tp_numbers_seen (*convert)(const tp_cell *cells, uint32_t count, const tp_number_rules *rules,
-                               tp_decimal *values, tp_cell *currencies);
-    /* Gives each quote's price and, with `sides`, turns its sides into its low and its high.
-     * Returns whether some quote has no price. */
-    bool (*join_sides)(tp_decimal *bids, tp_decimal *asks, uint32_t count, tp_decimal *prices,
-                       bool sides);
-} tp_number_kernel;
-TP_KERNEL_DECLARE(const tp_number_kernel, tp_numbers);
+/* At most TP_BATCH_ROWS cells, padded on both sides. */
+typedef tp_numbers_seen tp_numbers_convert_fn(const tp_cell *cells, uint32_t count,
+                                              const tp_number_rules *rules, tp_decimal *values,
+                                              tp_cell *currencies);
+TP_KERNEL_DECLARE(tp_numbers_convert_fn, tp_numbers_convert);
+
+/* Gives each quote's price and, with `sides`, turns its sides into its low and its high. Returns
+ * whether some quote has no price. */
+typedef bool tp_quotes_join_fn(tp_decimal *bids, tp_decimal *asks, uint32_t count,
+                               tp_decimal *prices, bool sides);
+TP_KERNEL_DECLARE(tp_quotes_join_fn, tp_quotes_join);

@@ -9,7 +9,7 @@ static void check_kernel(tp_kernel kernel, const tp_cell *cells, uint32_t count,
     tp_decimal values[TP_BATCH_ROWS];
     tp_cell currencies[TP_BATCH_ROWS];
     const tp_numbers_seen seen =
-        TP_KERNEL_PICK(kernel, tp_numbers)->convert(cells, count, rules, values, currencies);
+        TP_KERNEL_PICK(kernel, tp_numbers_convert)(cells, count, rules, values, currencies);
     tp_numbers_seen expected = {0};
     for (uint32_t i = 0; i < count; i++) {
         tp_decimal value;

@@ -53,9 +53,8 @@ static void fill(column *made, uint32_t most_whole, uint32_t places, char mark, 
 static void check(const column *given, const tp_number_rules *rules, tp_kernel kernel) {
     tp_decimal values[TP_BATCH_ROWS];
     tp_cell currencies[TP_BATCH_ROWS], currency;
-    const tp_numbers_seen seen =
-        TP_KERNEL_PICK(kernel, tp_numbers)
-            ->convert(given->cells, given->count, rules, values, currencies);
+    const tp_numbers_seen seen = TP_KERNEL_PICK(kernel, tp_numbers_convert)(
+        given->cells, given->count, rules, values, currencies);
     for (uint32_t row = 0; row < given->count; row++) {
         const tp_cell cell = given->cells[row];
         tp_decimal value;
